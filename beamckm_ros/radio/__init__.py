@@ -1,0 +1,1 @@
+"""Arrays, beams and propagation."""

@@ -1,0 +1,71 @@
+"""Reading a site file."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from beamckm_ros.errors import InputError
+from beamckm_ros.files import read_limited
+from beamckm_ros.site.schema import Site
+from beamckm_ros.site.section import explain
+
+MAX_FILE_MB = 1
+MAX_KEYS = 1000
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves scalars as text for the schema to type: to YAML 1.1, 045 is 37 and `no` is False."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012  (PyYAML's own class-level table)
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                continue
+            if key.value in seen:
+                problem = f"the key {key.value[:70]!r} is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+        return node
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        super().flatten_mapping(node)
+        if len(node.value) > MAX_KEYS:  # merges of merges grow exponentially
+            problem = f"a section has more than {MAX_KEYS} keys"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+
+
+def load_site(path: str | os.PathLike[str]) -> Site:
+    """Read and check a site file. Paths in it are relative to the file."""
+    path = Path(path)
+    try:
+        site = Site.model_validate(yaml.load(read_limited(path, MAX_FILE_MB), _TextLoader))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: {error.problem}. Correct the YAML.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not text. Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: nested too deeply to be a site file.") from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from error
+
+    def beside_site(key: str, name: Path) -> Path:
+        found = Path(os.path.abspath(path.parent / os.path.expanduser(name)))
+        if not os.path.isfile(found):
+            raise InputError(f"{path}: {key}: no file {found}. Paths are relative to the site file.")
+        return found
+
+    if site.buildings:
+        site = site.model_copy(update={"buildings": beside_site("buildings", site.buildings)})
+    if site.controller.model:
+        site = site.with_controller(model=beside_site("controller.model", site.controller.model))
+    return site
