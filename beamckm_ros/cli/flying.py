@@ -1,0 +1,88 @@
+"""The commands that start nodes."""
+
+import importlib
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from beamckm_ros.cli.progress import progress_bar
+
+if TYPE_CHECKING:
+    from beamckm_ros.nodes.plan import Plan
+
+Sca = Annotated[str, typer.Option(help="field, or unrolled to run the model in every slot.")]
+Source = Annotated[str, typer.Option(help="The map's source, in place of the site's.")]
+
+
+def run(
+    site: Annotated[Path, typer.Argument(help="The site file.")],
+    sca: Sca = "",
+    source: Source = "",
+    only: Annotated[
+        list[str] | None,
+        typer.Option(help="Start only this role (controller, driver, agent) or node. Repeatable."),
+    ] = None,
+) -> None:
+    """Start a site's controllers, station drivers and UAV agents. Ctrl-C stops them."""
+    with suppress(KeyboardInterrupt):
+        from beamckm_ros.nodes.plan import plan_site
+        from beamckm_ros.nodes.supervisor import supervise
+
+        plan = plan_site(site, sca, source, only or ())
+        _get_ready(plan)
+        raise typer.Exit(supervise(plan))
+
+
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(help="Folder for the results.", show_default="demo-DATE-TIME")
+    ] = None,
+    duration: Annotated[float, typer.Option(help="Length of the flight, in seconds.")] = 60,
+    sca: Sca = "",
+    source: Source = "",
+) -> None:
+    """Fly Munich through the ROS 2 nodes; write a bag, report.html and summary.json."""
+    with suppress(KeyboardInterrupt):
+        from beamckm_ros.nodes.demo import Demo
+        from beamckm_ros.nodes.loopback import private_network
+        from beamckm_ros.nodes.supervisor import supervise
+
+        flight = Demo.prepare(out, duration, sca, source)
+        _get_ready(flight.plan)
+        network = private_network()
+        count, domain = len(flight.plan.processes), network["ROS_DOMAIN_ID"]
+        print(f"Starting {count} nodes on loopback, in ROS domain {domain}.", flush=True)
+        if code := supervise(flight.plan, network):
+            raise typer.Exit(code)
+        if summary := flight.report():
+            _show(summary)
+            print(f"The report is {(flight.out / 'report.html').absolute()}")
+        else:
+            print("Stopped before take-off, so there is no report.")
+
+
+def _get_ready(plan: "Plan") -> None:
+    """Fail once, here, if ROS is missing, and build the map with every core before it is wanted."""
+    for module in ("rclpy", "beamckm_ros.msg"):
+        importlib.import_module(module)
+    if plan.needs_map:
+        with progress_bar(f"Mapping {plan.site.name}") as progress:
+            from beamckm_ros.maps.build import build_map
+
+            build_map(plan.site, progress=progress)
+
+
+def _show(summary: dict[str, Any]) -> None:
+    from beamckm_ros.evaluation.report import TITLES
+
+    table = Table("Beams chosen by", "Share of oracle", "Outage", "Handovers")
+    for name, figures in summary["policies"].items():
+        share = "–" if figures["share_pct"] is None else f"{figures['share_pct']:.1f}%"
+        table.add_row(
+            TITLES[name], share, f"{figures['outage_pct']:.1f}%", str(figures["handovers"])
+        )
+    Console().print(table)

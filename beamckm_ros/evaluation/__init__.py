@@ -1,0 +1,1 @@
+"""Scoring flights against the true channel, beside baselines."""

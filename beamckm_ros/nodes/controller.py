@@ -1,0 +1,169 @@
+"""The controller node: poses and RSS in, beams and handovers out."""
+
+import traceback
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.publisher import Publisher
+
+from beamckm_ros.control.controller import Controller
+from beamckm_ros.control.protocol.messages import Beam, Command, Link, Outgoing, Step
+from beamckm_ros.errors import InputError
+from beamckm_ros.maps.build import build_map
+from beamckm_ros.msg import HandoverStatus, Rss
+from beamckm_ros.nodes import convert, signals, topics
+from beamckm_ros.nodes.dispatcher import Dispatcher
+from beamckm_ros.nodes.health import Health
+from beamckm_ros.nodes.install import explain_missing
+from beamckm_ros.nodes.parameters import now_s, parameter
+from beamckm_ros.nodes.plan import load_site_with
+from beamckm_ros.nodes.topics import Topic
+from beamckm_ros.site import Site
+from beamckm_ros.site.nodes import Uav
+
+SILENCE_CHECK_S = 10.0
+
+
+class ControllerNode(LifecycleNode):
+    """`configure` reads the site and builds the map; while active it serves its UAVs."""
+
+    def __init__(self) -> None:
+        super().__init__("controller")
+        self._site_file = parameter(self, "site")
+        self._id = parameter(self, "id", "main")
+        self._overrides = {name: parameter(self, name, "") for name in ("sca", "source")}
+        self._health = Health(self)
+        self._dispatcher: Dispatcher | None = None
+        self._outputs: dict[str, Publisher] = {}
+        self._inputs: list[Any] = []
+        self._active_timers: list[Any] = []
+        self._unheard: set[str] = set()
+        self._exit_code = 1
+        if parameter(self, "autostart", True):
+            if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+                raise SystemExit(self._exit_code)
+            self.trigger_activate()
+
+    def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
+        try:
+            with signals.exiting_at_once():
+                self._load()
+        except Exception as error:  # rclpy would swallow it
+            self._exit_code, message = _explain(error)
+            self.get_logger().error(message)
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, _: LifecycleState) -> TransitionCallbackReturn:
+        assert self._dispatcher
+        for uav in self._uavs:
+            self._listen(topics.POSE, uav.id, partial(self._on_pose, self._dispatcher, uav))
+            self._listen(topics.RSS, uav.id, partial(self._on_rss, self._dispatcher, uav))
+        for party in (*self._uavs, *self._site.stations):
+            self._listen(
+                topics.HANDOVER_STATUS, party.id, partial(self._on_status, self._dispatcher)
+            )
+        self._unheard = {uav.id for uav in self._uavs}
+        self._active_timers = [
+            self.create_timer(self._site.nodes.retry_s / 2, self._dispatcher.tick),
+            self.create_timer(SILENCE_CHECK_S, self._explain_silence),
+        ]
+        self.get_logger().info(f"active, with {self._site.controller.sca} SCA")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, _: LifecycleState) -> TransitionCallbackReturn:
+        while self._inputs:
+            self.destroy_subscription(self._inputs.pop())
+        while self._active_timers:
+            self.destroy_timer(self._active_timers.pop())
+        if self._dispatcher:
+            self._dispatcher.release_all()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, _: LifecycleState) -> TransitionCallbackReturn:
+        if self._dispatcher:
+            self._dispatcher.close()
+            self._dispatcher = None
+        while self._outputs:
+            self.destroy_publisher(self._outputs.popitem()[1])
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.on_deactivate(state)
+        return self.on_cleanup(state)
+
+    def destroy_node(self) -> None:
+        self.on_shutdown(None)
+        super().destroy_node()
+
+    def _load(self) -> None:
+        self._site: Site = load_site_with(self._site_file, **self._overrides)
+        self._uavs = [uav for uav in self._site.uavs if uav.controller == self._id]
+        if not self._uavs:
+            raise InputError(f"{self._site_file}: no entry in `uavs` has `controller: {self._id}`.")
+        channel_map = build_map(self._site, progress=self._log_progress)
+        controller = Controller(self._site, channel_map)
+        self.get_logger().info(f"map of {self._site.name!r} ready, from {channel_map.source}")
+        for parties, topic in ((self._uavs, topics.LINK), (self._site.stations, topics.BEAM)):
+            for party in parties:
+                for output in (topic, topics.HANDOVER):
+                    self._outputs[output.name(party.id)] = output.publisher(self, party.id)
+        self._dispatcher = Dispatcher(
+            self._site, controller, partial(now_s, self), self._send, self._health
+        )
+
+    def _log_progress(self, done: int, total: int) -> None:
+        self.get_logger().info(f"building the map: {done} of {total}", throttle_duration_sec=3)
+
+    def _listen(self, topic: Topic, owner: str, callback: Callable[[Any], None]) -> None:
+        guarded = self._health.guard(topic.name(owner), callback)
+        self._inputs.append(topic.subscribe(self, owner, guarded))
+
+    def _on_pose(self, dispatcher: Dispatcher, uav: Uav, message: PoseStamped) -> None:
+        self._unheard.discard(uav.id)
+        if (frame_id := message.header.frame_id) not in ("", uav.frame_id):
+            error = InputError("pose in another frame")
+            error.add_note(
+                f"is in {frame_id[:70]!r}, not {uav.frame_id!r}. If that is the site's east, north "
+                "and up, set the UAV's `frame_id`."
+            )
+            raise error
+        dispatcher.pose(uav, convert.seconds(message.header.stamp), convert.position_m(message))
+
+    def _on_rss(self, dispatcher: Dispatcher, uav: Uav, message: Rss) -> None:
+        dispatcher.rss(uav, convert.measurement_from_ros(message))
+
+    def _on_status(self, dispatcher: Dispatcher, message: HandoverStatus) -> None:
+        dispatcher.status(convert.status_from_ros(message))
+
+    def _send(self, message: Outgoing) -> None:
+        time_s = now_s(self)
+        match message:
+            case Beam():
+                name, ros = topics.BEAM.name(message.station), convert.beam_to_ros(message, time_s)
+            case Link():
+                name, ros = topics.LINK.name(message.uav), convert.link_to_ros(message, time_s)
+            case Command():
+                party = message.uav if message.step is Step.SWITCH else message.station
+                name, ros = topics.HANDOVER.name(party), convert.command_to_ros(message, time_s)
+        self._outputs[name].publish(ros)
+
+    def _explain_silence(self) -> None:
+        self._active_timers[-1].cancel()
+        for uav in sorted(self._unheard):
+            topic = self.resolve_topic_name(topics.POSE.name(uav))
+            types = {info.topic_type for info in self.get_publishers_info_by_topic(topic)}
+            cause = "nothing publishes it; check its name and ROS_DOMAIN_ID"
+            if types:
+                cause = f"its publishers send {', '.join(sorted(types))}"
+            self.get_logger().warning(f"no geometry_msgs/msg/PoseStamped on {topic} yet: {cause}")
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    """An exit code and a message."""
+    if isinstance(error, ModuleNotFoundError):
+        return 2, explain_missing(error)
+    return (2, str(error)) if isinstance(error, InputError) else (1, traceback.format_exc())

@@ -1,0 +1,72 @@
+"""The demo: the bundled city's nodes, with a simulator and a recorder, and then the report."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from beamckm_ros.errors import InputError
+from beamckm_ros.nodes.plan import Plan, Process, plan_site
+
+MUNICH = Path(__file__).parents[1] / "sim/munich"
+DURATION_RANGE_S = (2.0, 3600.0)
+OUTPUTS = ("bag", "report.html", "summary.json")
+
+
+@dataclass(frozen=True)
+class Demo:
+    plan: Plan
+    out: Path
+
+    @classmethod
+    def prepare(
+        cls, out: Path | None, duration_s: float, sca: str = "", source: str = ""
+    ) -> "Demo":
+        """Check the arguments and make the folder. Nothing in it is ever overwritten."""
+        least_s, most_s = DURATION_RANGE_S
+        if not least_s <= duration_s <= most_s:
+            raise InputError(
+                f"The duration must be {least_s:g} to {most_s:g} s, not {duration_s:g}."
+            )
+        out = out or Path(time.strftime("demo-%Y%m%d-%H%M%S"))
+        site_file = MUNICH / "site.yaml"
+        nodes = plan_site(site_file, sca, source)
+        _make_folder(out)
+        site = {"site": str(site_file)}
+        scenario = str(MUNICH / "scenario.yaml")
+        more = [
+            Process("recorder", "recorder", {**site, "bag": str(out.absolute() / "bag")}),
+            Process(
+                "simulator", "simulator", {**site, "scenario": scenario, "duration_s": duration_s}
+            ),
+        ]
+        return cls(Plan(nodes.site, nodes.processes + more, ends_with="simulator"), out)
+
+    def report(self) -> dict[str, Any] | None:
+        """Score the bag and write the report. Gives the summary, or None if nothing was flown."""
+        from beamckm_ros.evaluation.recording import read_recording
+        from beamckm_ros.evaluation.report import write_report
+        from beamckm_ros.maps.build import build_map
+        from beamckm_ros.sim.scenario import load_scenario
+
+        if not (self.out / "bag/metadata.yaml").exists():
+            return None
+        site = self.plan.site
+        scenario = load_scenario(MUNICH / "scenario.yaml", site)
+        recording = read_recording(self.out / "bag", site.uavs[0].id)
+        if not recording:
+            return None
+        return write_report(site, build_map(site).source, scenario, recording, self.out)
+
+
+def _make_folder(out: Path) -> None:
+    for name in OUTPUTS:
+        if os.path.lexists(out / name):
+            raise InputError(f"{out / name} exists already. Move it, or choose another folder.")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{out}: {error.strerror}. Choose another folder.") from error
+    if not os.access(out, os.W_OK | os.X_OK):
+        raise InputError(f"{out}: not writable. Choose another folder.")

@@ -1,0 +1,53 @@
+"""Every topic: its name under a UAV or a station, its type and its quality of service."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from geometry_msgs.msg import PoseStamped
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from beamckm_ros.msg import BeamCommand, HandoverCommand, HandoverStatus, LinkState, Rss
+
+# Everything is volatile and published reliably, which suits any subscriber. Sensors are heard on
+# best effort, which suits any publisher.
+RELIABLE = QoSProfile(depth=256)
+SENSOR = QoSProfile(depth=32, reliability=ReliabilityPolicy.BEST_EFFORT)
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class Topic(NamedTuple):
+    suffix: str
+    type: Any
+    heard_with: QoSProfile = RELIABLE
+
+    def name(self, owner: str) -> str:
+        return f"{owner}/{self.suffix}"
+
+    # rclpy's default event callbacks are left out: it polls each one on every wake-up.
+
+    def publisher(self, node: Node, owner: str) -> Publisher:
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        return node.create_publisher(self.type, self.name(owner), RELIABLE, event_callbacks=events)
+
+    def subscribe(self, node: Node, owner: str, callback: Callable[[Any], None]) -> Any:
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return node.create_subscription(
+            self.type, self.name(owner), callback, self.heard_with, event_callbacks=events
+        )
+
+
+POSE = Topic("pose", PoseStamped, NEWEST)
+RSS = Topic("rss", Rss, NEWEST)
+LINK = Topic("link", LinkState)
+RECEIVER = Topic("receiver", Rss, SENSOR)
+TRUE_POSE = Topic("true_pose", PoseStamped)
+BEAM = Topic("beam", BeamCommand)
+APPLIED = Topic("applied", BeamCommand)
+HANDOVER = Topic("handover", HandoverCommand)
+HANDOVER_STATUS = Topic("handover_status", HandoverStatus)
+
+OF_UAV = (POSE, RSS, LINK, RECEIVER, TRUE_POSE, HANDOVER, HANDOVER_STATUS)
+OF_STATION = (BEAM, APPLIED, HANDOVER, HANDOVER_STATUS)

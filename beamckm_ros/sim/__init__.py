@@ -1,0 +1,1 @@
+"""Simulated flights through a channel that the controller's map did not produce."""
