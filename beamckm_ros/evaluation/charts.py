@@ -28,7 +28,8 @@ def city_chart(site: Site, true_m: NDArray[np.float64], service: Service) -> str
     """The buildings from above, and the flight in the colour of the serving station."""
     figure = Figure(figsize=(7.4, 6.4), layout="constrained")
     axes = figure.subplots()
-    footprints, half_m = site.footprints, site.area.size_m / 2
+    half_m = site.area.size_m / 2
+    footprints = site.footprints.around(half_m * np.array([-1, -1, 1, 1]))
     order = np.argsort(footprints.heights_m)
     roofs = PatchCollection(
         [shapely.plotting.patch_from_polygon(outline) for outline in footprints.outlines[order]],

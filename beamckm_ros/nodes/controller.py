@@ -62,11 +62,9 @@ class ControllerNode(LifecycleNode):
         for uav in self._uavs:
             self._listen(topics.POSE, uav.id, partial(self._on_pose, self._dispatcher, uav))
             self._listen(topics.RSS, uav.id, partial(self._on_rss, self._dispatcher, uav))
-        for party in (*self._uavs, *self._site.stations):
-            self._listen(
-                topics.HANDOVER_STATUS, party.id, partial(self._on_status, self._dispatcher)
-            )
-        self._unheard = {uav.id for uav in self._uavs}
+        for party in (*self._uav_ids, *self._station_ids):
+            self._listen(topics.HANDOVER_STATUS, party, partial(self._on_status, self._dispatcher))
+        self._unheard = set(self._uav_ids)
         self._active_timers = [
             self.create_timer(self._site.nodes.retry_s / 2, self._dispatcher.tick),
             self.create_timer(SILENCE_CHECK_S, self._explain_silence),
@@ -107,10 +105,12 @@ class ControllerNode(LifecycleNode):
         channel_map = build_map(self._site, progress=self._log_progress)
         controller = Controller(self._site, channel_map)
         self.get_logger().info(f"map of {self._site.name!r} ready, from {channel_map.source}")
-        for parties, topic in ((self._uavs, topics.LINK), (self._site.stations, topics.BEAM)):
+        self._uav_ids = [uav.id for uav in self._uavs]
+        self._station_ids = [station.id for station in self._site.stations]
+        for parties, topic in ((self._uav_ids, topics.LINK), (self._station_ids, topics.BEAM)):
             for party in parties:
                 for output in (topic, topics.HANDOVER):
-                    self._outputs[output.name(party.id)] = output.publisher(self, party.id)
+                    self._outputs[output.name(party)] = output.publisher(self, party)
         self._dispatcher = Dispatcher(
             self._site, controller, partial(now_s, self), self._send, self._health
         )

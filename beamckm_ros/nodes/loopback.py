@@ -10,10 +10,13 @@ from beamckm_ros.errors import InputError
 
 def private_network() -> dict[str, str]:
     """Environment variables that put a process on loopback, in a DDS domain that nobody uses."""
+    profile = str(Path(__file__).with_name("loopback.xml"))
     return {
-        "FASTRTPS_DEFAULT_PROFILES_FILE": str(Path(__file__).with_name("loopback.xml")),
+        "FASTDDS_DEFAULT_PROFILES_FILE": profile,  # its name from Fast DDS 3 on
+        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
         "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        # This leaves discovery to the profile. LOCALHOST would add sockets on every interface.
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
         "ROS_DISCOVERY_SERVER": "",
         "ROS_DOMAIN_ID": str(_free_domain()),
         "ROS_STATIC_PEERS": "",

@@ -3,6 +3,7 @@
 from functools import partial
 from importlib import resources
 from pathlib import Path
+from typing import Final
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
@@ -16,7 +17,7 @@ from beamckm_ros.nodes import topics
 from beamckm_ros.nodes.parameters import parameter
 from beamckm_ros.site import load_site
 
-BAG_VERSION = 8  # the newest that every Jazzy release reads
+BAG_VERSION: Final = 8  # the newest that every Jazzy release reads
 
 
 class RecorderNode(Node):

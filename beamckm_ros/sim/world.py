@@ -20,6 +20,12 @@ class World:
     def __init__(self, site: Site, scenario: Scenario) -> None:
         self._site, self._scenario = site, scenario
         self._truth = ChannelMap.load(scenario.truth, site)
+        for route in scenario.routes:
+            if not self._truth.covers(route.waypoints_m).all():
+                raise InputError(
+                    f"{scenario.truth} runs from {self._truth.lowest_m} to "
+                    f"{self._truth.highest_m}. Keep the route of {route.uav} within that."
+                )
         self._routes = {route.uav: route for route in scenario.routes}
         self._beams: dict[str, dict[str, Beam]] = {uav: {} for uav in self._routes}
         # Apart, so that the position errors do not depend on how many beams were on.
