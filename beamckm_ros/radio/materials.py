@@ -3,7 +3,14 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from beamckm_ros.radio.arrays import LIGHT_MPS
+from beamckm_ros.radio.compiled import inlined
+
 THICKNESS_M = 0.3
+TABLE_STEPS = 256
 VACUUM_F_PER_M = 8.8541878128e-12
 
 
@@ -29,3 +36,20 @@ class Material(NamedTuple):
 
 CONCRETE = Material(5.24, 0.0, 0.0462, 0.7822, (1, 100))
 GROUND = Material(15.0, -0.1, 0.035, 1.63, (1, 10))  # medium dry
+
+
+def reflection_table(carrier_hz: float) -> NDArray[np.complex128]:
+    """[(concrete, ground), (TE, TM), step]: a slab's field reflection, by cosine of incidence."""
+    cosine = (np.arange(TABLE_STEPS) + 0.5) / TABLE_STEPS
+    eta = np.array([[CONCRETE.permittivity(carrier_hz)], [GROUND.permittivity(carrier_hz)]])
+    root = np.sqrt(eta - 1 + cosine**2)
+    face = np.stack(
+        [(cosine - root) / (cosine + root), (eta * cosine - root) / (eta * cosine + root)], 1
+    )
+    echo = np.exp(-4j * np.pi * THICKNESS_M * carrier_hz / LIGHT_MPS * root)[:, None]
+    return np.asarray(face * (1 - echo) / (1 - face**2 * echo))
+
+
+@inlined
+def table_step(cosine: float) -> int:
+    return min(int(abs(cosine) * TABLE_STEPS), TABLE_STEPS - 1)

@@ -12,6 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from beamckm_ros.radio.arrays import beamwidth_axes
+from beamckm_ros.radio.compiled import inlined, kernel
 from beamckm_ros.site import Array, Station
 from beamckm_ros.site.frames import panel_axes
 
@@ -39,7 +40,7 @@ class Antenna(NamedTuple):
         return cls(station.position_m, axes, beamwidth_axes(station), sectored)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def departure(antenna: Antenna, x: float, y: float, z: float) -> tuple[float, float, float]:
     """(element gain, left, up) for a unit direction. The sector is 3GPP TR 38.901's, table 7.3-1."""
     gain = 1.0
@@ -54,11 +55,20 @@ def departure(antenna: Antenna, x: float, y: float, z: float) -> tuple[float, fl
     return gain, b[0, 0] * x + b[0, 1] * y + b[0, 2] * z, b[1, 0] * x + b[1, 1] * y + b[1, 2] * z
 
 
+@njit(cache=True)
+def element_gain(antenna: Antenna, directions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """One element's power gain along each [n, 3] unit direction."""
+    gains = np.empty(len(directions))
+    for i in range(len(directions)):
+        gains[i] = departure(antenna, directions[i, 0], directions[i, 1], directions[i, 2])[0]
+    return gains
+
+
 def empty_sums(cells: int) -> Sums:
     return np.zeros((cells, SLOTS, 4), np.float32)
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@inlined
 def _merge(
     sums: Sums, cell: int, slot: int, power: float, left: float, up: float, scatter: float
 ) -> None:
@@ -72,7 +82,7 @@ def _merge(
     sums[cell, slot, SPREAD] += scatter + held * share * (d_left * d_left + d_up * d_up)
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@inlined
 def gather(sums: Sums, cell: int, power: float, left: float, up: float, variance: float) -> None:
     """Add a ray to the cell's path in that direction, or start one."""
     if not power > 1e-24:
@@ -94,7 +104,7 @@ def gather(sums: Sums, cell: int, power: float, left: float, up: float, variance
     _merge(sums, cell, chosen, power, left, up, power * variance)
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@inlined
 def _retire(sums: Sums, cell: int, slot: int, into: int) -> None:
     power, scatter = sums[cell, slot, POWER], sums[cell, slot, SPREAD]
     _merge(sums, cell, into, power, sums[cell, slot, LEFT], sums[cell, slot, UP], scatter)
@@ -135,7 +145,7 @@ def strongest(sums: Sums, array: Array, count: int = PATHS) -> Paths:
     return _strongest(sums, count, _axes(array))
 
 
-@njit(cache=True)
+@kernel
 def _gather_paths(sums: Sums, paths: Paths, axes: int) -> None:
     rest = SLOTS - 1
     for cell in range(len(paths)):

@@ -17,13 +17,22 @@ from numpy.typing import NDArray
 
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.radio.materials import CONCRETE, GROUND, THICKNESS_M, Material
-from beamckm_ros.radio.paths import PATHS, Antenna, Paths, Sums, departure, empty_sums
-from beamckm_ros.radio.paths import gather, strongest
+from beamckm_ros.radio.paths import (
+    PATHS,
+    Antenna,
+    Paths,
+    Sums,
+    departure,
+    empty_sums,
+    gather,
+    strongest,
+)
 from beamckm_ros.site import Station
 from beamckm_ros.site.buildings import Footprints
 
-RAYS = 10_000_000
-_CROSSINGS_PER_RAY = 3  # down through the plane, up again, and the diffracted ray
+RAYS = 4_000_000
+_EDGE_RAYS_PER_RAY = 3  # diffraction is the noisier part, and its rays cost less
+_CROSSINGS_PER_RAY = 2 + _EDGE_RAYS_PER_RAY  # a ray can pass the plane down, and up again
 
 
 def build_scene(footprints: Footprints, carrier_hz: float) -> rt.Scene:
@@ -88,13 +97,21 @@ class _RayRecorder(rt.RadioMapSolver):  # type: ignore[misc]
         self._plane, radio_map.add_paths = radio_map, self._record
         return super()._shoot_and_bounce(scene, radio_map, *rest)
 
+    def _evaluate_first_order_diffraction(self, *arguments: Any) -> None:
+        *before, rays, wedges, lit_region = arguments
+        rays *= _EDGE_RAYS_PER_RAY
+        self._sampler.seed(0, rays)
+        super()._evaluate_first_order_diffraction(*before, rays, wedges, lit_region)
+
     def _record(
         self, fields: Any, _weights: Any, hit: Any, direction: Any, _tx: Any, active: Any,
         diffracted_paths: bool, solid_angle: Any = None, *diffraction: Any,
     ) -> None:  # fmt: skip
         if diffracted_paths:
             source, wedges, point, samples, angle = diffraction
-            area = self._plane._diffraction_integration_weight(wedges, source, point, direction, hit)
+            area = self._plane._diffraction_integration_weight(
+                wedges, source, point, direction, hit
+            )
             area *= wedges.length * angle / samples
         else:
             area = solid_angle / dr.abs(direction.z)

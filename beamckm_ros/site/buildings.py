@@ -1,26 +1,17 @@
-"""Buildings as prisms on flat ground, and reading them from GeoJSON."""
+"""Buildings as prisms on flat ground."""
 
-import json
-import re
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from beamckm_ros.errors import InputError
-from beamckm_ros.files import read_limited
-from beamckm_ros.site.frames import LocalFrame
-
-MAX_FILE_MB = 256
-MAX_HEIGHT_M = 1000.0
-LEVEL_M = 3.0
-GUESSED_HEIGHT_M = 15.0
 SURROUNDINGS_M = 150.0  # buildings this far outside a map still reflect into it
 
-_LENGTH = re.compile(r"\s*(\d+(?:[.,]\d+)?)\s*(?:m|met(?:er|re)s?|(ft|feet|'))?\s*", re.IGNORECASE)
+# The share of neighbours that overlap once `perturbed` has moved them, measured in six cities.
+_OVERLAPPING_SHARES, _MAP_ERRORS = (0.05, 0.2, 0.32, 0.45, 0.6), (0.0, 0.35, 0.6, 1.0, 1.3)
+_GUESSED_ERROR = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +20,7 @@ class Footprints:
 
     outlines: NDArray[np.object_]
     heights_m: NDArray[np.float64]
+    guessed_share: float = 0.0  # of the heights in the file that these came from
 
     @classmethod
     def none(cls) -> "Footprints":
@@ -46,12 +38,41 @@ class Footprints:
         return len(self.heights_m)
 
     def __getitem__(self, chosen: NDArray[Any]) -> "Footprints":
-        return Footprints(self.outlines[chosen], self.heights_m[chosen])
+        return replace(self, outlines=self.outlines[chosen], heights_m=self.heights_m[chosen])
 
     def around(self, bounds_m: NDArray[np.float64]) -> "Footprints":
         """Those that matter to a map over (west, south, east, north)."""
         box = shapely.box(*(bounds_m + SURROUNDINGS_M * np.array([-1, -1, 1, 1])))
         return self[shapely.intersects(box, self.outlines)]
+
+    def perturbed(self, rng: np.random.Generator, error: float = 1.0) -> "Footprints":
+        """As another survey might give them: at `error` 1, off by 1 m, 1° and 10% in height."""
+        points, owner = shapely.get_coordinates(self.outlines, return_index=True)
+        centres = shapely.get_coordinates(shapely.centroid(self.outlines)) @ [1, 1j]
+        turn, east, north, stretch = error * rng.normal(size=(4, len(self)))
+        moved = (points @ [1, 1j] - centres[owner]) * np.exp(1j * np.radians(turn))[owner]
+        moved += (centres + east + 1j * north)[owner]
+        outlines = shapely.set_coordinates(self.outlines.copy(), np.c_[moved.real, moved.imag])
+        return Footprints(outlines, self.heights_m * np.exp(0.1 * stretch))
+
+    def estimated_error(self) -> float:
+        """How wrong these are, on the scale of `perturbed`, from what the file gives away.
+
+        Real buildings do not cut into each other, so outlines that do are misplaced. An error that
+        keeps them apart, or a wrong height that is stated as a fact, goes unnoticed.
+        """
+        some = np.arange(0, len(self), len(self) // 400 + 1)
+        one, other = shapely.STRtree(self.outlines).query(self.outlines[some], "dwithin", 1.0)
+        pairs = self.outlines[np.array([some[one], other])[:, some[one] != other]][:, :10_000]
+        common = shapely.intersection(*pairs)
+        area_m2 = shapely.area(common)
+        # More than a sliver of rounding, and not one part of a building standing on another.
+        cuts_in = (area_m2 > 0.1 * shapely.length(common)) & (
+            area_m2 < 0.9 * shapely.area(pairs).min(0)
+        )
+        share = (cuts_in.sum() + 1) / (len(cuts_in) + 5)  # with no neighbours to go by, 0.2
+        from_outlines = float(np.interp(share, _OVERLAPPING_SHARES, _MAP_ERRORS))
+        return max(from_outlines, _GUESSED_ERROR * self.guessed_share)
 
     def walls(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         """[wall, (east, north, end east, end north, height)], and the building on its left."""
@@ -68,60 +89,3 @@ class Footprints:
         roof_m = np.zeros(len(points))
         np.maximum.at(roof_m, point, self.heights_m[building])
         return roof_m.reshape(points_m.shape[:-1])
-
-
-def read_geojson(path: Path) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
-    """Every polygonal feature, in longitude and latitude, and its height in metres."""
-    try:
-        document = json.loads(read_limited(path, MAX_FILE_MB))
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not GeoJSON ({error}). Export the buildings again.") from error
-    features = document.get("features", [document]) if isinstance(document, dict) else None
-    if not isinstance(features, list):
-        raise InputError(f"{path}: expected a GeoJSON FeatureCollection of building outlines.")
-    shapes, heights_m = [], []
-    for number, feature in enumerate(features):
-        try:
-            geometry = feature["geometry"]
-            if geometry and geometry["type"] in ("Polygon", "MultiPolygon"):
-                shapes.append(shapely.geometry.shape(geometry))
-                heights_m.append(_height_m(feature.get("properties") or {}))
-        except InputError as error:
-            raise InputError(f"{path}: feature {number}: {error}") from error
-        except (LookupError, TypeError, ValueError, AttributeError, shapely.GEOSException) as error:
-            raise InputError(f"{path}: feature {number} is not a GeoJSON feature.") from error
-    outlines = shapely.force_2d(np.array(shapes, dtype=object))
-    if not np.all(np.abs(shapely.get_coordinates(outlines)) <= (180, 90)):
-        raise InputError(f"{path}: coordinates are not (longitude, latitude). Export as EPSG:4326.")
-    return outlines, np.array(heights_m)
-
-
-def read_buildings(path: Path, frame: LocalFrame, reach_m: float) -> Footprints:
-    """The buildings in and around a square that reaches `reach_m` from the frame's origin."""
-    shapes, heights_m = read_geojson(path)
-    everything = Footprints.repaired(shapely.transform(shapes, frame.to_site_m), heights_m)
-    if not len(everything):
-        raise InputError(f"{path}: holds no building outline. Omit `buildings` for an open field.")
-    nearby = everything.around(reach_m * np.array([-1, -1, 1, 1]))
-    if not len(nearby):
-        distance_km = shapely.distance(shapely.Point(0, 0), everything.outlines).min() / 1000
-        raise InputError(
-            f"{path}: the nearest building is {distance_km:.1f} km from the site's origin. "
-            "Check `origin`, and that lat and lon are not swapped."
-        )
-    return nearby
-
-
-def _height_m(properties: dict[str, Any]) -> float:
-    tags = {key.lower(): value for key, value in properties.items() if value not in (None, "")}
-    for key, unit_m in (("height", 1.0), ("building:levels", LEVEL_M), ("levels", LEVEL_M)):
-        if key not in tags:
-            continue
-        if match := _LENGTH.fullmatch(str(tags[key])):
-            height_m = float(match[1].replace(",", ".")) * (0.3048 if match[2] else unit_m)
-            if height_m <= MAX_HEIGHT_M:
-                return height_m
-        raise InputError(
-            f"{key} is {str(tags[key])[:70]!r}. Give a height from 0 to {MAX_HEIGHT_M:.0f} m."
-        )
-    return GUESSED_HEIGHT_M

@@ -61,7 +61,9 @@ def load_site(path: str | os.PathLike[str]) -> Site:
     def beside_site(key: str, name: Path) -> Path:
         found = Path(os.path.abspath(path.parent / os.path.expanduser(name)))
         if not os.path.isfile(found):
-            raise InputError(f"{path}: {key}: no file {found}. Paths are relative to the site file.")
+            raise InputError(
+                f"{path}: {key}: no file {found}. Paths are relative to the site file."
+            )
         return found
 
     if site.buildings:

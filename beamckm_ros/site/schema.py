@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -35,7 +34,9 @@ class Area(Section):
     """The mapped volume: a square centred on the origin, in layers."""
 
     size_m: float = Field(512, ge=16, le=20_000, description="Side of the square")
-    cell_m: float = Field(4, ge=0.5, le=50, description="Side of a cell; layers are no further apart")
+    cell_m: float = Field(
+        4, ge=0.5, le=50, description="Side of a cell; layers are no further apart"
+    )
     min_up_m: float = Field(20, gt=0, le=2000, description="Lowest layer")
     max_up_m: float = Field(120, gt=0, le=2000, description="Highest layer")
 
@@ -176,17 +177,17 @@ class Site(Section):
             raise InputError(f"controller: {explain(error)}") from error
         return self.model_copy(update={"controller": controller})
 
-    @cached_property
+    @property
     def footprints(self) -> "Footprints":
-        """The buildings in and around the area, read on first use."""
+        """The buildings, as their file has them now."""
         # Imported late: drivers and agents read the site but need no geometry libraries.
-        from beamckm_ros.site.buildings import Footprints, read_buildings
-        from beamckm_ros.site.frames import LocalFrame
+        from beamckm_ros.site.buildings import Footprints
+        from beamckm_ros.site.geojson import BuildingFile, site_buildings
 
         if self.buildings is None:
             return Footprints.none()
-        reach_m = max(self.area.size_m / 2, *(abs(s.position_m[:2]).max() for s in self.stations))
-        return read_buildings(self.buildings, LocalFrame(self.origin.lat, self.origin.lon), reach_m)
+        file = BuildingFile.read(self.buildings)
+        return site_buildings(file, self.origin.lat, self.origin.lon, self.area.size_m)
 
 
 def _in_site_frame(station: Any, origin: Origin) -> Any:
