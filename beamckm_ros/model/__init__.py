@@ -1,0 +1,1 @@
+"""BeamCKMDiff: a latent diffusion model of the channel map for one beam."""

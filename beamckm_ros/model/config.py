@@ -1,0 +1,61 @@
+"""A model's shape, and the named presets."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class ModelConfig(BaseModel):
+    """Everything needed to rebuild a model from its weights. The defaults are the `small` preset."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    prior: Literal["multipath", "line_of_sight"] = "multipath"
+    # "paths": the decoder sees the prior at full resolution, and gives a gain for each of its paths.
+    # "map": the decoder sees only the latent, and gives the beam's map itself.
+    output: Literal["paths", "map"] = "paths"
+    tile_cells: int = Field(64, ge=8, le=512)  # the DiT attends within a tile
+    norm_groups: int = Field(0, ge=0, le=32)  # none: it would tie a cell's gain to the map's size
+    latent_channels: int = Field(4, ge=1, le=64)
+    vae_widths: tuple[int, ...] = (8, 16)  # each halves the resolution
+    condition_widths: tuple[int, ...] = (32, 64)
+    condition_channels: int = Field(32, ge=1, le=256)
+    decoder_widths: tuple[int, ...] = (64, 32, 24)  # from the latent's resolution to the map's
+    width: int = Field(64, ge=8, le=2048)
+    depth: int = Field(2, ge=0, le=48)  # 0 leaves a plain U-Net
+    heads: int = Field(2, ge=1, le=32)
+    patch: int = Field(2, ge=1, le=8)
+    beam_adaln: bool = True
+    schedule: Literal["cosine", "linear"] = "cosine"
+    predicts: Literal["velocity", "noise"] = "velocity"
+    timesteps: int = Field(500, ge=2, le=10_000)
+    sampling_steps: int = Field(2, ge=1, le=500)
+    probes: int = Field(1, ge=1, le=256)  # beams run to compile one layer
+
+
+_SMALL_MAP = ModelConfig(prior="line_of_sight", output="map", probes=32)
+
+PRESETS = {
+    "small": ModelConfig(),
+    "paper": ModelConfig(
+        prior="line_of_sight",
+        output="map",
+        tile_cells=256,
+        norm_groups=8,
+        latent_channels=8,
+        vae_widths=(64, 128, 256),
+        condition_widths=(32, 64, 128),
+        decoder_widths=(256, 128, 64, 32),
+        width=512,
+        depth=12,
+        heads=8,
+        schedule="linear",
+        predicts="noise",
+        sampling_steps=10,
+        probes=32,
+    ),
+    # Ablations of `small`, for `beamckm evaluate`.
+    "unet": ModelConfig(depth=0, condition_widths=(40, 96), decoder_widths=(96, 40, 24)),
+    "no-adaln": ModelConfig(beam_adaln=False),
+    "line-of-sight": _SMALL_MAP,
+}
