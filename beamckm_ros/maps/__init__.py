@@ -1,0 +1,1 @@
+"""Channel maps: making them, keeping them, and looking gains up."""

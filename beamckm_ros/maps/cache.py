@@ -1,0 +1,65 @@
+"""Fields on disk, named by a digest of everything that made them."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from beamckm_ros.errors import InputError
+from beamckm_ros.files import atomic_path
+from beamckm_ros.maps.field import Packed
+
+LIMIT_GB = 20  # past this, the fields that have gone unused longest are deleted
+
+
+def cache_dir() -> Path:
+    root = os.environ.get("BEAMCKM_CACHE_DIR") or platformdirs.user_cache_path("beamckm_ros")
+    return Path(root) / "fields"
+
+
+@cache
+def _code_digest() -> bytes:
+    """Of the code that makes fields, so that no upgrade is served an old one."""
+    package = Path(__file__).parents[1]
+    files = [f for part in ("radio", "model", "maps") for f in sorted(package.glob(f"{part}/*.py"))]
+    files.append(package / "site" / "buildings.py")
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+
+
+def cached_field(recipe: dict[str, object], make: Callable[[], Packed]) -> Packed:
+    """The field for this recipe, mapped into memory; made first if it is missing or damaged."""
+    digest = hashlib.sha256(_code_digest() + json.dumps(recipe, sort_keys=True).encode())
+    path = cache_dir() / f"{digest.hexdigest()[:32]}.npy"
+    try:
+        packed = np.load(path, mmap_mode="r")
+    except (OSError, ValueError, EOFError):
+        made = make()
+        try:
+            with atomic_path(path) as scratch:
+                np.save(scratch, made)
+        except OSError as error:
+            raise InputError(
+                f"{path.parent}: {error.strerror or error}. Make room for the map there, "
+                "or set BEAMCKM_CACHE_DIR to another folder."
+            ) from error
+        packed = np.load(path, mmap_mode="r")
+        _evict()
+    return np.asarray(packed)
+
+
+def _evict() -> None:
+    # A process that has a deleted field mapped keeps reading it.
+    with os.scandir(cache_dir()) as entries:
+        fields = [
+            (e.stat(), e.path) for e in entries if e.name.endswith(".npy") and e.name[0] != "."
+        ]
+    size = 0
+    for stat, path in sorted(fields, key=lambda field: -field[0].st_atime):
+        size += stat.st_size
+        if size > LIMIT_GB * 2**30:
+            Path(path).unlink(missing_ok=True)
