@@ -34,9 +34,10 @@ class BuildMessages(build_ext):
         self.compile_messages(work / "cmake", stage)
         generated = stage / "python/beamckm_ros"
         package = Path("." if self.editable_mode else self.build_lib, "beamckm_ros")
-        self.copy_tree(str(generated / "msg"), str(package / "msg"))
-        for module in generated.glob("*.so"):
-            self.copy_file(str(module), str(package))
+        self.mkpath(str(package / "msg"))
+        for pattern in ("*.so", "msg/*.py", "msg/*.msg"):
+            for file in generated.glob(pattern):
+                self.copy_file(str(file), str(package / file.relative_to(generated)))
         self.distribution.data_files[0][1].extend(map(str, stage.glob("lib/*.so")))
 
     def compile_messages(self, build: Path, stage: Path) -> None:

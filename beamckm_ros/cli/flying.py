@@ -1,7 +1,6 @@
 """The commands that start nodes."""
 
 import importlib
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from beamckm_ros.cli.progress import progress_bar
+from beamckm_ros.nodes import signals
 
 if TYPE_CHECKING:
     from beamckm_ros.nodes.plan import Plan
@@ -28,13 +28,13 @@ def run(
     ] = None,
 ) -> None:
     """Start a site's controllers, station drivers and UAV agents. Ctrl-C stops them."""
-    with suppress(KeyboardInterrupt):
-        from beamckm_ros.nodes.plan import plan_site
-        from beamckm_ros.nodes.supervisor import supervise
+    _exit_on_ctrl_c()
+    from beamckm_ros.nodes.plan import plan_site
+    from beamckm_ros.nodes.supervisor import supervise
 
-        plan = plan_site(site, sca, source, only or ())
-        _get_ready(plan)
-        raise typer.Exit(supervise(plan))
+    plan = plan_site(site, sca, source, only or ())
+    _get_ready(plan)
+    raise typer.Exit(supervise(plan))
 
 
 def demo(
@@ -46,23 +46,28 @@ def demo(
     source: Source = "",
 ) -> None:
     """Fly Munich through the ROS 2 nodes; write a bag, report.html and summary.json."""
-    with suppress(KeyboardInterrupt):
-        from beamckm_ros.nodes.demo import Demo
-        from beamckm_ros.nodes.loopback import private_network
-        from beamckm_ros.nodes.supervisor import supervise
+    _exit_on_ctrl_c()
+    from beamckm_ros.nodes.demo import Demo
+    from beamckm_ros.nodes.loopback import private_network
+    from beamckm_ros.nodes.supervisor import supervise
 
-        flight = Demo.prepare(out, duration, sca, source)
-        _get_ready(flight.plan)
-        network = private_network()
-        count, domain = len(flight.plan.processes), network["ROS_DOMAIN_ID"]
-        print(f"Starting {count} nodes on loopback, in ROS domain {domain}.", flush=True)
-        if code := supervise(flight.plan, network):
-            raise typer.Exit(code)
-        if summary := flight.report():
-            _show(summary)
-            print(f"The report is {(flight.out / 'report.html').absolute()}")
-        else:
-            print("Stopped before take-off, so there is no report.")
+    flight = Demo.prepare(out, duration, sca, source)
+    _get_ready(flight.plan)
+    network = private_network()
+    count, domain = len(flight.plan.processes), network["ROS_DOMAIN_ID"]
+    print(f"Starting {count} nodes on loopback, in ROS domain {domain}.", flush=True)
+    if code := supervise(flight.plan, network):
+        raise typer.Exit(code)
+    if summary := flight.report():
+        _show(summary)
+        print(f"The report is {(flight.out / 'report.html').absolute()}")
+    else:
+        print("Stopped before take-off, so there is no report.")
+
+
+def _exit_on_ctrl_c() -> None:
+    """Until the nodes start. A progress bar may have hidden the cursor."""
+    signals.exit_at_once(first=Console(stderr=True).show_cursor)
 
 
 def _get_ready(plan: "Plan") -> None:

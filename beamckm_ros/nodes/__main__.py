@@ -53,6 +53,7 @@ def run(role: str) -> None:
     finally:
         node.destroy_node()
         rclpy.shutdown()
+        signals.ignore()
 
 
 if __name__ == "__main__":

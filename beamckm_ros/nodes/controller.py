@@ -1,5 +1,6 @@
 """The controller node: poses and RSS in, beams and handovers out."""
 
+import time
 import traceback
 from collections.abc import Callable
 from functools import partial
@@ -24,6 +25,7 @@ from beamckm_ros.nodes.topics import Topic
 from beamckm_ros.site import Site
 from beamckm_ros.site.nodes import Uav
 
+PROGRESS_EVERY_S = 5.0
 SILENCE_CHECK_S = 10.0
 
 
@@ -102,6 +104,7 @@ class ControllerNode(LifecycleNode):
         self._uavs = [uav for uav in self._site.uavs if uav.controller == self._id]
         if not self._uavs:
             raise InputError(f"{self._site_file}: no entry in `uavs` has `controller: {self._id}`.")
+        self._quiet_until_s = time.monotonic() + PROGRESS_EVERY_S
         channel_map = build_map(self._site, progress=self._log_progress)
         controller = Controller(self._site, channel_map)
         self.get_logger().info(f"map of {self._site.name!r} ready, from {channel_map.source}")
@@ -116,7 +119,9 @@ class ControllerNode(LifecycleNode):
         )
 
     def _log_progress(self, done: int, total: int) -> None:
-        self.get_logger().info(f"building the map: {done} of {total}", throttle_duration_sec=3)
+        if time.monotonic() > self._quiet_until_s:
+            self.get_logger().info(f"building the map: {done} of {total}")
+            self._quiet_until_s = time.monotonic() + PROGRESS_EVERY_S
 
     def _listen(self, topic: Topic, owner: str, callback: Callable[[Any], None]) -> None:
         guarded = self._health.guard(topic.name(owner), callback)

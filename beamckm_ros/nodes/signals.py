@@ -1,17 +1,22 @@
-"""Ending a node's process on SIGINT or SIGTERM, with exit code 0."""
+"""Ending a process on SIGINT or SIGTERM, with exit code 0."""
 
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def exit_at_once() -> None:
-    """For start-up and loading, which are slow and leave nothing to tidy."""
+def exit_at_once(first: Callable[[], object] = lambda: None) -> None:
+    """For start-up and loading. A `KeyboardInterrupt` inside numba's compiler would crash it."""
+
+    def leave(*_: object) -> None:
+        first()
+        os._exit(0)
+
     for number in SIGNALS:
-        signal.signal(number, lambda *_: os._exit(0))
+        signal.signal(number, leave)
 
 
 @contextmanager
@@ -31,3 +36,9 @@ def note_signals(*more: signal.Signals) -> list[int]:
     for number in (*SIGNALS, *more):
         signal.signal(number, lambda number, _: received.append(number))
     return received
+
+
+def ignore() -> None:
+    """For the way out: `ros2 launch` repeats the terminal's SIGINT, and Python drops handlers."""
+    for number in SIGNALS:
+        signal.signal(number, signal.SIG_IGN)

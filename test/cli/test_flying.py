@@ -43,7 +43,7 @@ def test_the_demo_flies_munich_through_acknowledged_handovers(tmp_path):
 def test_ctrl_c_in_an_unrolled_flight_leaves_a_bag_and_a_report(tmp_path):
     command = [*BEAMCKM, "demo", "--out", tmp_path, "--sca", "unrolled", "--duration", 600]
     with Program(command, tmp_path) as program:
-        program.wait_for("10 of 600 s")
+        program.wait_for(" of 600 s")
         assert program.ctrl_c() == 0
         assert "active, with unrolled SCA" in program.output
         assert "Traceback" not in program.output
