@@ -17,6 +17,7 @@ from beamckm_ros.site import Array, Station
 from beamckm_ros.site.frames import panel_axes
 
 LIGHT_MPS = 299_792_458.0
+LOST_SNR_DB = -6.0  # at this SNR a link carries nothing, and a receiver reads no lower
 
 Weights = NDArray[np.complex128]
 

@@ -11,8 +11,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from beamckm_ros.radio.arrays import steer
 from beamckm_ros.radio.compiled import kernel
-from beamckm_ros.radio.paths import Paths
+from beamckm_ros.radio.paths import POWER, Paths
 from beamckm_ros.site import Array
 
 
@@ -90,3 +91,11 @@ def gain_of(paths: Paths, array: Array, weights: NDArray[np.complex128]) -> NDAr
     pairs = (weights[:, :, None] * weights[:, None, :].conj()).reshape(len(weights), -1)
     correlation = np.ascontiguousarray(pairs @ pair_sums(array))
     return np.asarray(np.maximum(lags_of(paths, array).view(float) @ correlation.view(float).T, 0))
+
+
+def peak_gain(paths: Paths, array: Array) -> NDArray[np.float64]:
+    """[n, path, 4] -> [n]: the gain of a beam steered along each cell's strongest path."""
+    direction = paths[np.arange(len(paths)), paths[..., POWER].argmax(axis=1), None, 1:3]
+    centred = paths.copy()
+    centred[..., 1:3] -= direction
+    return gain_of(centred, array, steer(array, [(0.0, 0.0)]))[:, 0]

@@ -1,0 +1,1 @@
+"""Choosing beams and handovers."""
