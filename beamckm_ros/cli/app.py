@@ -5,13 +5,17 @@ from typing import Annotated
 import typer
 
 from beamckm_ros import __version__
-from beamckm_ros.cli import flying
+from beamckm_ros.cli import flying, learning, mapping
 
 app = typer.Typer(
     name="beamckm", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 app.command()(flying.demo)
 app.command()(flying.run)
+app.command("map")(mapping.map_site)
+app.command()(learning.dataset)
+app.command()(learning.train)
+app.command()(learning.evaluate)
 
 
 def _print_version(wanted: bool) -> None:

@@ -31,21 +31,24 @@ class Channel:
 
     def __init__(self, site: Site, truth: ChannelMap, true_m: NDArray[np.float64]) -> None:
         self.site = site
+        self._index = {station.id: n for n, station in enumerate(site.stations)}
         # [station][slot, element, element], scaled so that wᴴRw is the SNR
         self._covariances = [
             truth.covariance(s.id, true_m) * 10 ** ((s.power_dbm - site.noise_dbm) / 10)
             for s in site.stations
         ]
 
+    def snr_db(self, slot: int, station: str, weights: Weights) -> float:
+        snr = np.vdot(weights, self._covariances[self._index[station]][slot] @ weights).real
+        return float(_db(snr))
+
     def served(self, beams: Sequence[tuple[str, Weights] | None]) -> Service:
         """With the given station and weights, if any, in each slot."""
-        index = {station.id: n for n, station in enumerate(self.site.stations)}
-        stations, snr = np.full(len(beams), NO_STATION), np.zeros(len(beams))
-        for slot, beam in enumerate(beams):
-            if beam:
-                stations[slot], weights = index[beam[0]], beam[1]
-                snr[slot] = np.vdot(weights, self._covariances[stations[slot]][slot] @ weights).real
-        return Service(stations, _db(snr))
+        stations = [self._index[beam[0]] if beam else NO_STATION for beam in beams]
+        snr_db = [
+            self.snr_db(n, *beam) if beam else _db(np.zeros(())) for n, beam in enumerate(beams)
+        ]
+        return Service(np.array(stations), np.array(snr_db))
 
     def oracle(self) -> Service:
         """Always the best station and beam, with handovers for nothing."""

@@ -72,6 +72,18 @@ def _maps(
         yield name, np.stack([compile_layer(model, scene) for scene in scenes])
 
 
+def blocked_cells(
+    sample: Sample, most: int, rng: np.random.Generator
+) -> tuple[NDArray[np.intp], ...]:
+    """(layer, north, east) of cells with no line of sight, where the best beam has 10 dB to spare."""
+    grid, station, carrier_hz = sample.grid, sample.station, sample.site.carrier_hz
+    direct = prior.line_of_sight(sample.footprints, station, grid, carrier_hz)[..., 0, POWER]
+    centres_m = np.stack([grid.centres_m(up_m) for up_m in grid.heights_m])
+    blocked = direct < prior.free_space(station, carrier_hz, centres_m)[..., 0, POWER] / 2
+    best = sample.truth[..., 0, POWER] * station.array.size / prior.gain_at_1_m(carrier_hz)
+    return tuple(rng.permutation(np.argwhere(blocked & (best > 10 ** (LOST_DB / 10 + 1))))[:most].T)
+
+
 class _Scorer:
     """One sample's truth in its flyable cells, for fresh beams."""
 
@@ -83,12 +95,7 @@ class _Scorer:
         self._beams = random_beams(station.array, BEAMS, rng)
         self._true_db = self._gain_db(sample.truth)
 
-        direct = prior.line_of_sight(sample.footprints, station, grid, carrier_hz)[..., 0, POWER]
-        centres_m = np.stack([grid.centres_m(up_m) for up_m in grid.heights_m])
-        blocked = direct < prior.free_space(station, carrier_hz, centres_m)[..., 0, POWER] / 2
-        alive = self._db(sample.truth[..., 0, POWER] * station.array.size) > LOST_DB + 10
-        cells = rng.permutation(np.argwhere(blocked & alive & self._flyable))[:BLOCKED_CELLS]
-        self._blocked = tuple(cells.T)
+        self._blocked = blocked_cells(sample, BLOCKED_CELLS, rng)
         self._covariance = covariance_of(sample.truth[self._blocked], station.array)
 
     def _db(self, power: NDArray[np.floating]) -> NDArray[np.float64]:

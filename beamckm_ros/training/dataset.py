@@ -70,7 +70,8 @@ def _from_site(path: Path, turn: int) -> tuple[Site, Footprints]:
 
 
 @cache
-def _read_city(path: Path) -> tuple[Origin, Footprints]:
+def read_city(path: Path) -> tuple[Origin, Footprints]:
+    """A city's middle, and its buildings in metres from there."""
     city = BuildingFile.read(path).geodetic()
     lon, lat = np.median(shapely.get_coordinates(city.outlines), axis=0)
     return Origin(lat=lat, lon=lon), projected(city, LocalFrame(lat, lon))
@@ -78,7 +79,7 @@ def _read_city(path: Path) -> tuple[Origin, Footprints]:
 
 def _from_city(path: Path, rng: np.random.Generator) -> tuple[Site, Footprints]:
     """A random district, turned, resized and simplified so that a few cities stand for many."""
-    origin, city = _read_city(path)
+    origin, city = read_city(path)
     centres_m = shapely.get_coordinates(shapely.centroid(city.outlines))
     centre_m = rng.uniform(*np.quantile(centres_m, [0.25, 0.75], axis=0))
     widen, lift = np.exp(rng.uniform(0, [0.8, 0.9])) if rng.random() < 0.5 else (1.0, 1.0)
