@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beamckm_ros.maps.channel_map import ChannelMap
-from beamckm_ros.radio.arrays import Weights, dft_directions, point_at, steer
-from beamckm_ros.sim.world import LOST_SNR_DB
+from beamckm_ros.radio.arrays import LOST_SNR_DB, Weights, dft_directions, point_at, steer
 from beamckm_ros.site import Array, Site
 
 NO_STATION = -1

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from beamckm_ros.evaluation.baselines import NO_STATION, Service
 from beamckm_ros.evaluation.metrics import rate_bps_per_hz, station_changes
-from beamckm_ros.sim.world import LOST_SNR_DB
+from beamckm_ros.radio.arrays import LOST_SNR_DB
 from beamckm_ros.site import Site
 
 # Okabe and Ito's colours, which stay distinct to the colour-blind.

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beamckm_ros.evaluation.baselines import NO_STATION, Service
-from beamckm_ros.sim.world import LOST_SNR_DB, SLOT_S
+from beamckm_ros.radio.arrays import LOST_SNR_DB
+from beamckm_ros.sim.world import SLOT_S
 
 HANDOVER_GAP_S = 0.05
 PING_PONG_S = 1.0

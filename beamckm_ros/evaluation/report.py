@@ -12,8 +12,9 @@ from beamckm_ros.evaluation.baselines import Channel
 from beamckm_ros.evaluation.recording import Recording
 from beamckm_ros.files import atomic_path
 from beamckm_ros.maps.channel_map import ChannelMap
+from beamckm_ros.radio.arrays import LOST_SNR_DB
 from beamckm_ros.sim.scenario import Scenario
-from beamckm_ros.sim.world import LOST_SNR_DB, SLOT_S
+from beamckm_ros.sim.world import SLOT_S
 from beamckm_ros.site import Site
 
 SUMMARY_VERSION = 1

@@ -32,7 +32,7 @@ class RecorderNode(Node):
             self._bag.open()
         except (OSError, WriterError) as error:
             raise InputError(f"{folder}: {error} Choose another folder.") from error
-        store = _typestore()
+        store = typestore()
         for name, kind in types.items():
             type_name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
             connection = self._bag.add_connection(f"/{name}", type_name, typestore=store)
@@ -47,7 +47,8 @@ class RecorderNode(Node):
         self._bag.write(connection, self.get_clock().now().nanoseconds, data)
 
 
-def _typestore() -> Typestore:
+def typestore() -> Typestore:
+    """Jazzy's message types, and ours."""
     store = get_typestore(Stores.ROS2_JAZZY)
     for file in resources.files("beamckm_ros.msg").iterdir():
         if file.name.endswith(".msg"):

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from beamckm_ros.control.protocol.messages import Beam, Measurement
 from beamckm_ros.errors import InputError
 from beamckm_ros.maps.channel_map import ChannelMap
+from beamckm_ros.radio.arrays import LOST_SNR_DB
 from beamckm_ros.sim.scenario import Scenario
 from beamckm_ros.site import Site
 
 SLOT_S = 0.1
-LOST_SNR_DB = -6.0  # at or below this a link carries nothing, and the RSS reads no lower
 DRIFT_S = 10.0  # time constant of the position error
 
 
