@@ -29,7 +29,10 @@ def story():
         yield "/u/link", convert.link_to_ros(link, time_s)
         for step, party in zip(Step, (target, "u", source), strict=True):
             command = Command("u", source if step is Step.RELEASE else target, sequence, 99, step)
-            yield f"/{party}/handover", convert.command_to_ros(command, time_s)
+            message = convert.command_to_ros(command, time_s)
+            # Unlike the wire, `serialize_message` pads an empty array, which rosbags refuses.
+            message.weights_re = message.weights_im = [1.0]
+            yield f"/{party}/handover", message
             if step in answered:
                 answer = convert.status_to_ros(command.answer(), time_s + step / 16)
                 yield f"/{party}/handover_status", answer
