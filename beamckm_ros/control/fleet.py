@@ -31,8 +31,10 @@ class Clusters:
         count, centre_m = self._site.controller.candidates, (np.array(district) + 0.5) * DISTRICT_M
         nearest = np.argsort(np.linalg.norm(self._positions_m - centre_m, axis=1))
         stations = [self._site.stations[index] for index in nearest[: SHORTLIST * count]]
-        if len(stations) > count and self._map.covers(centre_m):
-            points_m = region_m(centre_m, DISTRICT_M / 3)
+        if len(stations) > count:
+            points_m = region_m(centre_m, DISTRICT_M / 3).clip(
+                self._map.lowest_m, self._map.highest_m
+            )
 
             def mean_rate(station: Station) -> float:
                 power = self._map.fields[station.id].paths_at(points_m)[..., 0].max(axis=1)

@@ -42,10 +42,12 @@ class PaperPolicy:
         if serving is None:
             return max((self._optimise(name, slot) for name in shares), key=_snr), None
         link = self._optimise(serving, slot)
-        # Without a reading of the serving link, its prediction has to serve as the trigger.
-        measured = reading is not None and reading.link.station == serving
-        snr_db = reading.snr_db if reading and measured else 10 * math.log10(link.snr + 1e-9)
-        if not self._triggered(serving, slot.time_s, snr_db):
+        # Only a reading of the serving link can show that it is well enough to look no further.
+        if (
+            reading
+            and reading.link.station == serving
+            and not self._triggered(reading, slot.time_s)
+        ):
             return link, None
         others = (self._optimise(name, slot) for name in shares if name != serving)
         best = max(others, key=_snr, default=link)
@@ -56,7 +58,8 @@ class PaperPolicy:
     def _optimise(self, station: str, slot: Slot) -> Link:
         return self._refine(field_link(station, self._radios[station], slot), slot)
 
-    def _triggered(self, serving: str, time_s: float, snr_db: float) -> bool:
+    def _triggered(self, reading: Reading, time_s: float) -> bool:
+        serving, snr_db = reading.link.station, reading.snr_db
         faded_db = self._peak_db - PEAK_FADE_DB_PER_S * abs(time_s - self._peak_s)
         peak_db = max(faded_db, snr_db) if serving == self._peak_station else snr_db
         self._peak_db, self._peak_s, self._peak_station = peak_db, time_s, serving
