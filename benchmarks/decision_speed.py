@@ -15,7 +15,7 @@ from beamckm_ros import Controller, Report, build_map, load_site
 
 
 def step_costs(site, slots):
-    """[slot, (step, three eigendecompositions)] in seconds, taken in turn so that load hits both."""
+    """[slot, (step, three eigendecompositions)] in seconds, in turn so that load hits both."""
     channel_map, rng = (
         build_map(site, "prior" if len(site.stations) > 10 else None),
         np.random.default_rng(0),

@@ -44,7 +44,8 @@ def sionna_s(site):
         scene.add(rt.Transmitter("tx", station.position_m.tolist()))
         solver(
             scene, center=[0, 0, up_m], orientation=[0, 0, 0], size=[size_m] * 2,
-            cell_size=[site.area.cell_m] * 2, samples_per_tx=rays, refraction=False, diffraction=True,
+            cell_size=[site.area.cell_m] * 2, samples_per_tx=rays, refraction=False,
+            diffraction=True,
         ).path_gain.numpy()  # fmt: skip
 
     solve(site.stations[0], 50.0, 1000)  # compiles

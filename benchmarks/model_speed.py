@@ -61,9 +61,7 @@ def main():
             site, device
         )
     for label, spent_s in times_s.items():
-        print(
-            f"{label}: {1e3 * spent_s:.0f} ms on {device}, {spent_s / field_s:,.0f} default decisions"
-        )
+        print(f"{label}: {1e3 * spent_s:.0f} ms on {device}, {spent_s / field_s:,.0f} decisions")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from beamckm_ros import load_site
 from beamckm_ros.site.frames import LocalFrame
 
 ORIGIN = {"lat": 47.4, "lon": 8.5}
-# (west, south, east, north, height). The tower hides the east from station "a"; the slab mirrors it.
+# (west, south, east, north, height). The tower hides the east from "a"; the slab mirrors it.
 TOWER, SLAB = (-12, -14, 12, 14, 60), (-90, 50, 90, 62, 70)
 BLOCKS = (TOWER, SLAB, (-50, -70, -20, -40, 18), (30, -80, 70, -50, 25))
 HIDDEN_M = (62.0, 2.0, 30.0)

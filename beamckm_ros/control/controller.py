@@ -50,11 +50,14 @@ class Controller:
 
     def __init__(self, site: Site, channel_map: ChannelMap) -> None:
         channel_map.check_fits(site)
-        self._site, self._settings, self._map = site, site.controller, channel_map
+        self._site, self._settings = site, site.controller
         self._stations = {station.id: station for station in site.stations}
         self._radios = {
             name: Radio.of(station, channel_map.fields[name], site.noise_dbm)
             for name, station in self._stations.items()
+        }
+        self._volumes_m = {
+            name: channel_map.fields[name].volume_m.tolist() for name in self._stations
         }
         self._refine: Refine = lambda link, _slot: link
         self._clusters, self._load = Clusters(site, channel_map), Load()
@@ -112,11 +115,17 @@ class Controller:
         names = [n for n in self._clusters.around(slot.position_m) if not association.barred(n)]
         if association.station and association.station not in names:
             names.append(association.station)
-        if self._covers(slot.position_m):
-            shares = {name: self._load.share(uav, name, time_s) for name in names}
+        shares = {
+            name: self._load.share(uav, name, time_s)
+            for name in names
+            if self._mapped(name, slot.position_m)
+        }
+        if shares and (association.station is None or association.station in shares):
             link, target = track.policy.decide(slot, reading, association.station, shares)
         else:
             link, target = self._point(slot.position_m, association.station, names)
+            if shares:  # only the serving station's map has ended
+                target = track.policy.decide(slot, None, None, shares)[0]
             state = State.OUTSIDE if state is State.TRACKING else state
 
         association.station, track.on_air = link.station, track.number(link, slot)
@@ -163,13 +172,16 @@ class Controller:
         ):
             return None
         position_m = track.motion.position_m if sequence == track.on_air else then.position_m
-        if not self._covers(position_m):
+        if not self._mapped(link.station, position_m):
             return None
-        return Reading(link, position_m, report.rss_dbm - self._site.noise_dbm)
+        return Reading(link, position_m, float(report.rss_dbm) - self._site.noise_dbm)
 
-    def _covers(self, position_m: Floats) -> bool:
-        bounds = zip(self._map.lowest_m, position_m.tolist(), self._map.highest_m, strict=True)
-        return all(low <= at <= high for low, at, high in bounds)
+    def _mapped(self, station: str, position_m: Floats) -> bool:
+        east, north, up = position_m.tolist()
+        (west, south, bottom), (far_east, far_north, top) = self._volumes_m[station]
+        return bool(
+            west <= east <= far_east and south <= north <= far_north and bottom <= up <= top
+        )
 
     def _point(
         self, position_m: Floats, serving: str | None, names: list[str]
@@ -188,7 +200,7 @@ class Controller:
 
     def _warm_up(self) -> None:
         """Compile now, so that no UAV waits for it."""
-        low_m, high_m = np.array([self._map.lowest_m, self._map.highest_m])
+        low_m, high_m = np.array(self._volumes_m[self._site.stations[0].id])
         for time_s, (east, north, up) in enumerate([(low_m + high_m) / 2] * 2 + [2 * high_m]):
             self.step(Report("", time_s, (east, north, up), rss_dbm=self._site.noise_dbm))
         self.forget("")

@@ -1,7 +1,7 @@
 """What goes into the controller, and what comes out."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,15 +22,12 @@ class Report:
     rss_sequence: int | None = None  # whose beam was measured; None means the last one
 
 
-class State(str, Enum):
+class State(StrEnum):
     """How far to trust a decision."""
 
     TRACKING = "tracking"
     STALE = "stale"  # no fresh pose: the position is a guess
     OUTSIDE = "outside"  # beyond the mapped volume: the beam points straight at the UAV
-
-    def __str__(self) -> str:
-        return self.value
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -33,7 +33,7 @@ class _Candidate:
 
 
 class _ReceiverOffset:
-    """A running median of how much higher the receiver reads than the map, where the map is sure."""
+    """A running median of how far the receiver reads above the map, where the map is sure."""
 
     MEMORY = 200.0  # readings
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from beamckm_ros.evaluation.charts import station_colour
 from beamckm_ros.files import atomic_path
 from beamckm_ros.maps.channel_map import ChannelMap
+from beamckm_ros.radio.arrays import LOST_SNR_DB
 from beamckm_ros.radio.covariance import peak_gain
-from beamckm_ros.sim.world import LOST_SNR_DB
 
 HEIGHTS = 4
 MOST_PIXELS = 256

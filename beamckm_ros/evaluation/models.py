@@ -75,7 +75,7 @@ def _maps(
 def blocked_cells(
     sample: Sample, most: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.intp], ...]:
-    """(layer, north, east) of cells with no line of sight, where the best beam has 10 dB to spare."""
+    """(layer, north, east) of cells out of sight, where the best beam has 10 dB to spare."""
     grid, station, carrier_hz = sample.grid, sample.station, sample.site.carrier_hz
     direct = prior.line_of_sight(sample.footprints, station, grid, carrier_hz)[..., 0, POWER]
     centres_m = np.stack([grid.centres_m(up_m) for up_m in grid.heights_m])

@@ -61,7 +61,7 @@ class ChannelMap:
         flat = at.reshape(-1, 3)
         if not (covered := self.covers(flat)).all():
             raise InputError(
-                f"{tuple(flat[~covered][0].tolist())} is outside the mapped volume, which runs from "
+                f"{tuple(flat[~covered][0].tolist())} is outside the mapped volume, from "
                 f"{self.lowest_m} to {self.highest_m}. Widen `area`, or filter with `covers`."
             )
         chunks = np.array_split(flat, len(flat) // _CHUNK + 1)

@@ -19,6 +19,13 @@ class Field(NamedTuple):
     grid: Grid
     packed: Packed
 
+    @property
+    def volume_m(self) -> NDArray[np.float64]:
+        """The lowest and the highest [(east, north, up)] that it answers for: a cell to spare."""
+        grid = self.grid
+        corners_m = np.c_[grid.bounds_m.reshape(2, 2), grid.heights_m[[0, -1]]]
+        return corners_m + np.array([[-grid.cell_m], [grid.cell_m]])
+
     def paths_at(self, positions_m: NDArray[np.float64]) -> Paths:
         """[n, 3] -> [n, path, 4], between the two nearest layers. Beyond the grid there is none."""
         grid = self.grid

@@ -22,7 +22,7 @@ class ConditionEncoder(nn.Module):
         self.exit = zeroed(nn.Conv2d(config.condition_widths[-1], config.condition_channels, 1))
 
     def forward(self, planes: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """[B, plane, H, W] -> the condition [B, C, h, w], and the decoder's skips, if it has any."""
+        """[B, plane, H, W] -> the condition [B, C, h, w], and any skips for the decoder."""
         x, skips = planes[:, : self._planes], []
         for stage in self.trunk:
             x = stage(x)

@@ -1,26 +1,28 @@
 """A model's shape, and the named presets."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=1024)], ...], Field(max_length=6)]
+
 
 class ModelConfig(BaseModel):
-    """Everything needed to rebuild a model from its weights. The defaults are the `small` preset."""
+    """All that rebuilds a model from its weights. The defaults are the `small` preset."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     prior: Literal["multipath", "line_of_sight"] = "multipath"
-    # "paths": the decoder sees the prior at full resolution, and gives a gain for each of its paths.
+    # "paths": the decoder sees the prior at full resolution, and gives each of its paths a gain.
     # "map": the decoder sees only the latent, and gives the beam's map itself.
     output: Literal["paths", "map"] = "paths"
     tile_cells: int = Field(64, ge=8, le=512)  # the DiT attends within a tile
     norm_groups: int = Field(0, ge=0, le=32)  # none: it would tie a cell's gain to the map's size
     latent_channels: int = Field(4, ge=1, le=64)
-    vae_widths: tuple[int, ...] = (8, 16)  # each halves the resolution
-    condition_widths: tuple[int, ...] = (32, 64)
+    vae_widths: Widths = (8, 16)  # each halves the resolution
+    condition_widths: Widths = (32, 64)
     condition_channels: int = Field(32, ge=1, le=256)
-    decoder_widths: tuple[int, ...] = (64, 32, 24)  # from the latent's resolution to the map's
+    decoder_widths: Widths = (64, 32, 24)  # from the latent's resolution to the map's
     width: int = Field(64, ge=8, le=2048)
     depth: int = Field(2, ge=0, le=48)  # 0 leaves a plain U-Net
     heads: int = Field(2, ge=1, le=32)

@@ -67,7 +67,7 @@ class DiT(nn.Module):
             context = context + self.of_beam(pattern)
 
         grid = self.patches(torch.cat([latent, condition], dim=1))
-        batch, width, side = *grid.shape[:2], self.side
+        (batch, width), side = grid.shape[:2], self.side
         down, across = grid.shape[2] // side, grid.shape[3] // side
         tiles = grid.reshape(batch, width, down, side, across, side).permute(0, 2, 4, 3, 5, 1)
         tokens = tiles.reshape(-1, side * side, width) + self.positions  # [B·tiles, T, D]

@@ -72,7 +72,7 @@ def wide_beam(array: Array) -> Weights:
 
 
 def random_beams(array: Array, count: int, rng: np.random.Generator) -> Weights:
-    """[count, element] unit-power beams: each is steered somewhere, or arbitrary, by a coin toss."""
+    """[count, element] unit-power beams, each steered or arbitrary by the toss of a coin."""
     steered = steer(array, rng.uniform(-0.5, 0.5, (count, 2)) * (array.columns, array.rows))
     wild = rng.normal(size=(count, array.size, 2)) @ [1, 1j]
     wild /= np.linalg.norm(wild, axis=1, keepdims=True)

@@ -42,7 +42,7 @@ class Antenna(NamedTuple):
 
 @inlined
 def departure(antenna: Antenna, x: float, y: float, z: float) -> tuple[float, float, float]:
-    """(element gain, left, up) for a unit direction. The sector is 3GPP TR 38.901's, table 7.3-1."""
+    """(element gain, left, up) for a unit direction. The sector is TR 38.901's, table 7.3-1."""
     gain = 1.0
     if antenna.sectored:
         a = antenna.axes

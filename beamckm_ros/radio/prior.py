@@ -38,7 +38,7 @@ def free_space(station: Station, carrier_hz: float, positions_m: NDArray[np.floa
 
 
 def line_of_sight(footprints: Footprints, station: Station, grid: Grid, carrier_hz: float) -> Paths:
-    """[layer, north, east, 1, 4]: the paper's prior, with a flat loss where a building blocks it."""
+    """[layer, north, east, 1, 4]: the paper's prior, with a flat loss where it is blocked."""
     index = _index(_clear_of(footprints, station).walls()[0], station, grid)
     centres_m = np.stack([grid.centres_m(up_m) for up_m in grid.heights_m])
     paths = free_space(station, carrier_hz, centres_m)

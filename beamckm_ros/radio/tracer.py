@@ -80,7 +80,7 @@ def _scene_object(
     return rt.SceneObject(mi_mesh=mesh, name=name, radio_material=surface)
 
 
-class _RayRecorder(rt.RadioMapSolver):  # type: ignore[misc]
+class _RayRecorder(rt.RadioMapSolver):
     """Records each ray that crosses the plane, where Sionna's solver would only sum them."""
 
     def __init__(self, rays: int) -> None:

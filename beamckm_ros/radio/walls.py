@@ -36,7 +36,7 @@ class WallIndex(NamedTuple):
         order = np.lexsort((-walls[wall, 4], home))
         starts = np.searchsorted(home[order], np.arange(len(bins) + 1))
         tallest_m = float(walls[:, 4].max(initial=0))
-        return cls(walls[wall[order]], starts, *bounds_m[:2].tolist(), columns, rows, tallest_m)
+        return cls(walls[wall[order]], starts, bounds_m[0], bounds_m[1], columns, rows, tallest_m)
 
 
 @inlined

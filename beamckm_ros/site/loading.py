@@ -59,8 +59,8 @@ def load_site(path: str | os.PathLike[str]) -> Site:
         raise InputError(f"{path}: {explain(error)}") from error
 
     def beside_site(key: str, name: Path) -> Path:
-        found = Path(os.path.abspath(path.parent / os.path.expanduser(name)))
-        if not os.path.isfile(found):
+        found = (path.parent / name).absolute()
+        if not found.is_file():
             raise InputError(
                 f"{path}: {key}: no file {found}. Paths are relative to the site file."
             )

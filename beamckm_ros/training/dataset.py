@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from beamckm_ros.files import read_limited
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.radio.sionna_check import require_sionna
 from beamckm_ros.site import Area, Array, Site, Station, load_site
 from beamckm_ros.site.buildings import Footprints
 from beamckm_ros.site.frames import LocalFrame
-from beamckm_ros.site.geojson import BuildingFile, projected
+from beamckm_ros.site.geojson import MAX_FILE_MB, BuildingFile, projected
 from beamckm_ros.site.schema import Origin, Position
 from beamckm_ros.training.samples import Sample
 
@@ -33,14 +34,14 @@ def make_dataset(
 ) -> None:
     """Trace samples from each source in turn: a city's GeoJSON, or a site file.
 
-    A sample's name follows from all that makes it, so a stopped run resumes and nothing is replaced.
+    A sample is named after all that makes it, so a stopped run resumes and nothing is replaced.
     """
     require_sionna()
     from beamckm_ros.radio import tracer
 
     for number in range(samples):
         source = sources[number % len(sources)]
-        recipe = f"{source.name} {layers} {rays} {seed}".encode()
+        recipe = read_limited(source, MAX_FILE_MB) + f"{layers} {rays} {seed}".encode()
         path = out / f"sample-{number:05}-{hashlib.sha256(recipe).hexdigest()[:8]}.safetensors"
         if not path.exists():
             rng = np.random.default_rng([seed, number])

@@ -49,7 +49,8 @@ def examples_of(
     """
     site, station = sample.site, sample.station
     known = surveyed(sample.footprints, map_error, rng)
-    extra_m = np.exp(rng.uniform(*np.log([site.area.min_up_m, site.area.max_up_m]), extra_layers))
+    low_m, high_m = site.area.min_up_m, site.area.max_up_m
+    extra_m = low_m * (high_m / low_m) ** rng.random(extra_layers)
     heights_m = np.r_[sample.heights_m, extra_m]
     grid = Grid.around(station, site.area, heights_m)
     scenes = scenes_of(known, station, grid, site.carrier_hz, map_error, prior_name)
@@ -60,7 +61,7 @@ def examples_of(
         truths += list(labels[np.searchsorted(extra.heights_m, extra_m)])
     for truth in truths:
         truth[..., POWER] /= prior.gain_at_1_m(site.carrier_hz)
-    layers = np.searchsorted(grid.heights_m, heights_m)
+    layers = np.argsort(np.argsort(heights_m))
     return [Example(scenes[layer], truth) for layer, truth in zip(layers, truths, strict=True)]
 
 

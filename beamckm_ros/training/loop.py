@@ -74,7 +74,7 @@ def train(
             crops = [_draw(exact, wrong, model.config, rng) for _ in range(recipe.batch)]
             terms = losses(stage, crops, rng)
             optimiser.zero_grad()
-            sum(terms.values()).backward()
+            torch.stack(list(terms.values())).sum().backward()
             if stage == "diffusion" and model.config.output == "paths":
                 model.condition.trunk.zero_grad()  # the frozen decoder reads it too
             nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True)
@@ -143,7 +143,7 @@ def _draw(
     rng: np.random.Generator,
 ) -> Example:
     pool = exact if rng.random() < EXACT_SHARE else wrong
-    crop = random_crop(pool[rng.integers(len(pool))], config.tile_cells, rng)
+    crop = random_crop(pool[int(rng.integers(len(pool)))], config.tile_cells, rng)
     # A user's map comes with only an estimate of how wrong it is.
     told = crop.scene.map_error * rng.lognormal(0, 0.25) + rng.choice([0, 0, 0.1]) * rng.random()
     return replace(crop, scene=replace(crop.scene, map_error=told))

@@ -18,6 +18,7 @@ from beamckm_ros.training.examples import Example
 Stage = Literal["vae", "diffusion", "sampler"]
 
 SCORED_CELLS = 640  # of each crop
+DARK_ODDS = 0.2
 BEAMS = 8
 KL_WEIGHT = 0.02  # more, and the latent carries nothing
 DIFFUSION_WEIGHT = 0.2
@@ -38,12 +39,12 @@ class _Item:
         trusted = truth[..., 0, POWER] >= 0
         # Cells are drawn where there is something to learn: outdoors, and not dark on both sides.
         lit = np.maximum(truth[..., 0, POWER], example.scene.paths[..., 0, POWER]) > 1e-10
-        odds = (trusted * (example.scene.geometry[..., 0] < 0) * np.where(lit, 1, 0.2)).ravel()
+        outdoors = example.scene.geometry[..., 0] < 0
+        odds = np.where(lit, 1.0, DARK_ODDS) * trusted * outdoors + 1e-9
         self.weight = odds.mean()
-        odds = odds + 1e-9
-        drawn = rng.choice(odds.size, SCORED_CELLS, p=odds / odds.sum())
+        drawn = rng.choice(odds.size, SCORED_CELLS, p=odds.ravel() / odds.sum())
         north, east = np.unravel_index(drawn, trusted.shape)
-        self.boost = inputs.tensor(np.where(lit[north, east], 1.0, 5.0))[:, None]
+        self.boost = inputs.tensor(np.where(lit[north, east], 1.0, 1 / DARK_ODDS))[:, None]
 
         array = example.scene.array
         beams = torch.from_numpy(random_beams(array, BEAMS, rng)).to(model.like.device)

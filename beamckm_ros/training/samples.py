@@ -12,7 +12,7 @@ from beamckm_ros.radio.grid import Grid
 from beamckm_ros.radio.paths import Paths
 from beamckm_ros.site import Site, Station
 from beamckm_ros.site.buildings import Footprints
-from beamckm_ros.tensorfile import read_tensors, write_tensors
+from beamckm_ros.tensorfile import Arrays, read_tensors, write_tensors
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Sample:
 
     def save(self, path: Path) -> None:
         outlines = shapely.to_wkb(shapely.GeometryCollection(list(self.footprints.outlines)))
-        arrays = {
+        arrays: Arrays = {
             "outlines_wkb": np.frombuffer(outlines, np.uint8),
             "roofs_m": self.footprints.heights_m,
             "heights_m": self.heights_m,

@@ -208,6 +208,13 @@ def test_among_many_stations_a_farther_one_in_sight_beats_nearer_hidden_ones(tmp
     assert decision.station == "far"
 
 
+def test_a_station_lets_go_where_its_map_ends(tmp_path):
+    stations_ = [station("a", -70, 0, 90, range_m=40), station("b", 80, -20, 280, power_dbm=0)]
+    town = build_map(blocks(tmp_path, buildings=None, stations=stations_), "prior")
+    track_m = np.linspace((-60, 0, 30), (0, 0, 30), 60)
+    assert stations(fly(controller_for(town), town, track_m, lambda *_: None)[0]) == ["a", "b"]
+
+
 def test_a_jump_or_a_restarted_clock_makes_no_false_velocity():
     motion = Motion(Report("u1", 0.0, (0, 0, 30)))
     for slot in range(1, 20):
