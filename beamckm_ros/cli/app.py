@@ -10,8 +10,7 @@ from beamckm_ros.cli import flying, learning, mapping
 app = typer.Typer(
     name="beamckm", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-app.command()(flying.demo)
-app.command()(flying.run)
+app.add_typer(flying.commands)
 app.command("map")(mapping.map_site)
 app.command()(learning.dataset)
 app.command()(learning.train)

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 Sca = Annotated[str, typer.Option(help="field, or unrolled to run the model in every slot.")]
 Source = Annotated[str, typer.Option(help="The map's source, in place of the site's.")]
 
+commands = typer.Typer()
 
+
+@commands.command()
 def run(
     site: Annotated[Path, typer.Argument(help="The site file.")],
     sca: Sca = "",
@@ -37,6 +40,7 @@ def run(
     raise typer.Exit(supervise(plan))
 
 
+@commands.command()
 def demo(
     out: Annotated[
         Path | None, typer.Option(help="Folder for the results.", show_default="demo-DATE-TIME")

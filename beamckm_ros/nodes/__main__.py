@@ -8,7 +8,7 @@ from beamckm_ros.errors import InputError
 from beamckm_ros.nodes import signals
 from beamckm_ros.nodes.install import explain_missing
 
-ROLES = ("controller", "driver", "agent", "simulator", "recorder")
+ROLES = ("controller", "driver", "agent", "simulator", "recorder", "player", "viewer")
 SIGNAL_POLL_S = 0.2
 
 

@@ -16,7 +16,7 @@ DESCRIPTIONS = {
     "autostart": "Configure and activate without waiting for a lifecycle manager",
     "scenario": "Path of the scenario file",
     "duration_s": "How long to fly",
-    "bag": "Folder to create for the bag",
+    "bag": "Folder of the bag",
 }
 
 

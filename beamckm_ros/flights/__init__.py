@@ -1,0 +1,1 @@
+"""Bags, logs and plans, and each flight stack's pose in site coordinates."""
