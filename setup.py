@@ -21,7 +21,11 @@ ROS_WHEELS = (
     "ros-diagnostic-msgs==5.3.6",
     "ros-geometry-msgs==5.3.6",
     "ros-lifecycle-msgs==2.0.3",
+    "ros-nav-msgs==5.3.6",
+    "ros-rosgraph-msgs==2.0.3",
+    "ros-sensor-msgs==5.3.6",
     "ros-std-msgs==5.3.6",
+    "ros-visualization-msgs==5.3.6",
 )
 
 
