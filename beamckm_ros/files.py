@@ -12,13 +12,13 @@ from beamckm_ros.errors import InputError
 def read_limited(path: Path, limit_mb: int) -> bytes:
     """The file's bytes, or an `InputError` if it is unreadable or too large."""
     try:
-        with path.open("rb") as file:
-            content = file.read(limit_mb * 2**20 + 1)
+        if path.stat().st_size > limit_mb * 2**20:
+            raise InputError(f"{path}: larger than the limit of {limit_mb} MB. Cut it to the site.")
+        if not path.is_file():  # a pipe or a device could go on for ever
+            raise InputError(f"{path}: not a regular file. Check the path.")
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
-    if len(content) > limit_mb * 2**20:
-        raise InputError(f"{path}: larger than the limit of {limit_mb} MB. Cut it to the site.")
-    return content
 
 
 @contextmanager

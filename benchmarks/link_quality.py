@@ -17,7 +17,8 @@ from cities import city_site, tour_m
 from beamckm_ros import Controller, Report, build_map
 from beamckm_ros.evaluation.baselines import Channel
 from beamckm_ros.evaluation.metrics import score
-from beamckm_ros.sim.world import LOST_SNR_DB, SLOT_S
+from beamckm_ros.radio.arrays import LOST_SNR_DB
+from beamckm_ros.sim.world import SLOT_S
 
 SLOTS, FLIGHTS = 1200, 4
 POSE_SIGMA_M, POSE_MEMORY, RSS_SIGMA_DB = 1.5, 0.99, 1.2

@@ -17,6 +17,7 @@ from beamckm_ros.control.predictive import PredictivePolicy
 from beamckm_ros.errors import InputError
 from beamckm_ros.maps.channel_map import ChannelMap
 from beamckm_ros.radio.arrays import point_at
+from beamckm_ros.radio.hardware import nearest_beam
 from beamckm_ros.radio.prior import free_space
 from beamckm_ros.site import Site
 
@@ -192,7 +193,7 @@ class Controller:
             station = self._stations[name]
             gain = free_space(station, self._site.carrier_hz, position_m)[0, 0] * station.array.size
             snr = float(gain) * 10 ** (self._radios[name].budget_db / 10)
-            return Link(name, point_at(station, position_m), snr)
+            return Link(name, nearest_beam(station, point_at(station, position_m)), snr)
 
         best = max(map(pointed, names), key=lambda link: link.snr)
         link = pointed(serving) if serving else best

@@ -12,6 +12,7 @@ from beamckm_ros.maps.field import BEAMWIDTH_STEP, DB_STEP, NO_PATH, Field
 from beamckm_ros.radio.arrays import Weights, element_phases, wide_beam
 from beamckm_ros.radio.compiled import inlined
 from beamckm_ros.radio.covariance import add_path, lag_count, lag_offsets
+from beamckm_ros.radio.hardware import codebook, phase_levels
 from beamckm_ros.site import Station
 
 FAINTEST_SNR_DB = -22.0  # of a path under its own best beam; fainter ones change no decision
@@ -30,6 +31,8 @@ class Radio(NamedTuple):
     phases: Floats
     offsets: NDArray[np.int64]
     wide: Weights
+    codebook: Weights
+    phase_levels: int
     columns: int
     rows: int
     lags: int
@@ -49,6 +52,8 @@ class Radio(NamedTuple):
             element_phases(array),
             lag_offsets(array),
             wide_beam(array),
+            codebook(array, station.hardware),
+            phase_levels(station.hardware),
             array.columns,
             array.rows,
             lag_count(array),

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from beamckm_ros.control.belief import NEAR, Belief, chances_of, displaced_m
+from beamckm_ros.control.limits import within_limit
 from beamckm_ros.control.lookup import (
     NEPERS_PER_DB,
     Floats,
@@ -44,6 +45,7 @@ def outlook(
     ensemble = Ensemble(lags, chances, radio.offsets)
     starts = starting_beams(radio, peaks, merit, last, 2)
     weights, rate = ascend_field(ensemble, starts, ITERATIONS, TOLERANCE)
+    weights, rate = within_limit(ensemble, weights, rate, radio.phase_levels, radio.codebook)
 
     ahead = 0.0
     for point in range(NEAR):

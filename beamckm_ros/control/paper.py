@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from beamckm_ros.control.limits import within_limit
 from beamckm_ros.control.lookup import Radio, read_cells, starting_beams
 from beamckm_ros.control.policy import Link, Reading, Refine, Slot
 from beamckm_ros.control.rate import Ensemble
@@ -26,6 +27,7 @@ def field_link(station: str, radio: Radio, slot: Slot) -> Link:
     # A start that leans on every direction cannot be blind to the best one.
     starts = starting_beams(radio, peaks, chances * 10 ** (peaks[:, 2] / 10), radio.wide, 4)
     weights, rate = ascend_field(ensemble, 0.9 * starts + 0.1 * radio.wide, ITERATIONS, TOLERANCE)
+    weights, rate = within_limit(ensemble, weights, rate, radio.phase_levels, radio.codebook)
     return Link(station, weights, 2**rate - 1)
 
 

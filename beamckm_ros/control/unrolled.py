@@ -1,7 +1,8 @@
 """The paper's SCA: in every slot, gradients run back through the decoder and the DDIM sampler."""
 
 import math
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from beamckm_ros.model.readout import Readout
 from beamckm_ros.model.scene import Scene, scenes_of
 from beamckm_ros.radio.arrays import Weights
 from beamckm_ros.radio.grid import Grid
+from beamckm_ros.radio.hardware import nearest_beam
 from beamckm_ros.radio.prior import gain_at_1_m
 from beamckm_ros.site import Site
 
@@ -48,7 +50,13 @@ class SampledRate:
 
 
 def unrolled_link(
-    model: BeamCkmDiff, scene: Scene, grid: Grid, budget: float, start: Link, slot: Slot
+    model: BeamCkmDiff,
+    scene: Scene,
+    grid: Grid,
+    budget: float,
+    start: Link,
+    slot: Slot,
+    limit: Callable[[Weights], Weights] = lambda weights: weights,
 ) -> Link:
     """SCA through the sampler, on one tile of the scene that is centred on the UAV."""
     tile, size = model.config.tile_cells, np.array([grid.columns, grid.rows])
@@ -58,6 +66,9 @@ def unrolled_link(
     crop = scene.crop(slice(first[1], first[1] + tile), slice(first[0], first[0] + tile))
     objective = SampledRate(model, crop, north, east, budget)
     weights, rate = ascend(objective, start.weights, ITERATIONS, TOLERANCE)
+    if (limited := limit(weights)) is not weights:  # rounding may lose more than SCA gained
+        rates = [(objective(beam)[0], beam) for beam in (start.weights, limited)]
+        rate, weights = max(rates, key=lambda pair: pair[0])
     return Link(start.station, weights, 2**rate - 1)
 
 
@@ -82,5 +93,7 @@ class UnrolledSca:
         """SCA from the link's beam, on the layer nearest the UAV."""
         grid, scenes = self._scenes(link.station)
         scene = scenes[np.abs(grid.heights_m - slot.position_m[2]).argmin()]
-        budget = 10 ** ((self._site.station(link.station).power_dbm - self._site.noise_dbm) / 10)
-        return unrolled_link(self._model, scene, grid, budget, link, slot)
+        station = self._site.station(link.station)
+        budget = 10 ** ((station.power_dbm - self._site.noise_dbm) / 10)
+        limit = partial(nearest_beam, station)
+        return unrolled_link(self._model, scene, grid, budget, link, slot, limit)

@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from beamckm_ros.errors import InputError
 from beamckm_ros.site.control import ControllerSettings
 from beamckm_ros.site.nodes import NodeSettings, Uav
+from beamckm_ros.site.radios import MAX_CODEBOOK_BEAMS, DriverSettings, Hardware
 from beamckm_ros.site.section import RosName, Section, explain
 
 if TYPE_CHECKING:
@@ -105,6 +106,18 @@ class Station(Section):
         512, ge=16, le=20_000, description="Its map reaches this far east, west, north and south"
     )
     array: Array = Array()
+    hardware: Hardware = Hardware()
+    driver: DriverSettings = DriverSettings()
+
+    @model_validator(mode="after")
+    def _check_codebook(self) -> "Station":
+        array, hardware = self.array, self.hardware
+        if any(len(beam) != array.size for beam in hardware.codebook_deg or ()):
+            raise ValueError(f"each beam in codebook_deg needs {array.size} phases")
+        axes = (array.columns > 1) + (array.rows > 1)
+        if array.size * (hardware.dft_codebook or 1) ** axes > MAX_CODEBOOK_BEAMS:
+            raise ValueError(f"dft_codebook gives more than {MAX_CODEBOOK_BEAMS} beams; lower it")
+        return self
 
     @property
     def position_m(self) -> NDArray[np.float64]:

@@ -1,10 +1,19 @@
-"""The interface to a radio, and the simulated radio."""
+"""The interface to a radio, and how a station finds its driver."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from importlib.metadata import EntryPoint, entry_points
 from typing import Protocol
 
-from beamckm_ros.control.protocol.messages import Beam, no_weights
+from beamckm_ros.errors import InputError
+from beamckm_ros.radio.arrays import Weights
+from beamckm_ros.site import Station
+
+GROUP = "beamckm_ros.drivers"
+# Not in the package's metadata, which a colcon build does not install.
+BUILT_IN = (
+    EntryPoint("simulated", f"{__name__}:SimulatedDriver", GROUP),
+    EntryPoint("udp", "beamckm_ros.stations.udp:UdpDriver", GROUP),
+)
 
 
 class Refusal(Exception):
@@ -12,23 +21,42 @@ class Refusal(Exception):
 
 
 class Driver(Protocol):
-    """A radio. It sees only beams that have passed the station's checks."""
+    """A radio, made from its `Station`. It sees only beams that have passed the station's checks.
 
-    def steer(self, beam: Beam) -> None:
-        """Hold this beam on its UAV, in place of any before it, or raise `Refusal`."""
+    Any exception from `steer` or `release` counts as a refusal.
+    """
 
-    def release(self, beam: Beam) -> None:
-        """Switch this beam off."""
+    def steer(self, uav: str, weights: Weights, hold_s: float) -> None:
+        """Hold this beam on the UAV, in place of any before it, for at most this long."""
+
+    def release(self, uav: str) -> None:
+        """Switch the UAV's beam off."""
+
+    def close(self) -> None:
+        """The node is ending, and has released every beam."""
 
 
 class SimulatedDriver:
-    """Radiates into the channel simulator, by telling it each beam that goes on or off."""
+    """A radio that obeys at once. The channel simulator hears it on the `applied` topic."""
 
-    def __init__(self, radiate: Callable[[Beam], None]) -> None:
-        self._radiate = radiate
+    def __init__(self, _station: Station) -> None:
+        self.beams: dict[str, Weights] = {}
 
-    def steer(self, beam: Beam) -> None:
-        self._radiate(beam)
+    def steer(self, uav: str, weights: Weights, hold_s: float) -> None:
+        self.beams[uav] = weights
 
-    def release(self, beam: Beam) -> None:
-        self._radiate(replace(beam, weights=no_weights()))
+    def release(self, uav: str) -> None:
+        self.beams.pop(uav, None)
+
+    def close(self) -> None:
+        self.beams.clear()
+
+
+def find_driver(station: Station) -> Callable[[Station], Driver]:
+    points = {point.name: point for point in (*entry_points(group=GROUP), *BUILT_IN)}
+    if station.driver.name not in points:
+        raise InputError(
+            f"station {station.id!r}: there is no driver {station.driver.name!r}. Choose from "
+            f"{', '.join(sorted(points))}, or install the package that has it."
+        )
+    return points[station.driver.name].load()

@@ -91,9 +91,12 @@ class Session:
         """Time out, repeat and renew whatever is due."""
         renew = now_s - self._announced_s >= self._settings.beam_lifetime_s / 3
         if self._step and now_s > self._step.command.expiry_s:
-            # The UAV may have switched unheard, so the target is not released: its beam lasts
-            # one lifetime more, while the link calls the UAV back.
+            # The UAV may have switched unheard, so the target is released only one lifetime
+            # later, when the link has called the UAV back.
             command = self._step.command
+            due_s = command.expiry_s + self._settings.beam_lifetime_s
+            release = self._release(command, due_s)
+            self._releases.append(_Request(release, due_s - self._settings.retry_s))
             silent = command.station if command.step is Step.PREPARE else command.uav
             self._end(Outcome.TIMED_OUT, f"{silent} did not answer")
             renew = True
@@ -120,7 +123,7 @@ class Session:
         self._end(Outcome.CONFIRMED)
         return [*self._announce(now_s), release]
 
-    def _release(self, link: Link, now_s: float) -> Command:
+    def _release(self, link: Link | Command, now_s: float) -> Command:
         expiry_s = now_s + self._settings.beam_lifetime_s
         return Command(link.uav, link.station, link.sequence, expiry_s, Step.RELEASE)
 

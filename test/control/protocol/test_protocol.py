@@ -18,10 +18,14 @@ from beamckm_ros.stations.driver import Refusal
 from beamckm_ros.stations.table import BeamTable
 
 STATIONS = ("a", "b", "c")
-SITE = field(
-    stations=[station(name, 50 * n, 0, 0) for n, name in enumerate(STATIONS)],
-    controller={"handover_timeout_s": 0.5},
-)
+
+
+def site_with(**driver):
+    stations = [station(name, 50 * n, 0, 0) | {"driver": driver} for n, name in enumerate(STATIONS)]
+    return field(stations=stations, controller={"handover_timeout_s": 0.5})
+
+
+SITE = site_with(wide_for_s=0)  # wide beams would hide a gap in the protocol
 LIFETIME_S, TIMEOUT_S, TICK_S = SITE.nodes.beam_lifetime_s, 0.5, 0.11
 WEIGHTS = np.full(16, 0.25 + 0j)
 
@@ -30,22 +34,22 @@ class Radio:
     def __init__(self):
         self.on, self.full = False, False
 
-    def steer(self, beam):
+    def steer(self, uav, weights, hold_s):
         if self.full and not self.on:
             raise Refusal("full")
         self.on = True
 
-    def release(self, beam):
+    def release(self, uav):
         self.on = False
 
 
 class Network:
     """All the parties, with the messages between them in a list for the test to handle."""
 
-    def __init__(self):
+    def __init__(self, site=SITE):
         self.now_s, self.in_flight, self.verdicts = 100.0, [], []
         self.radios = {name: Radio() for name in STATIONS}
-        self.tables = {name: BeamTable(SITE, name, self.radios[name]) for name in STATIONS}
+        self.tables = {name: BeamTable(site, name, self.radios[name]) for name in STATIONS}
         self.session, self.uav = Session(SITE, base=1000), Follower(SITE, "u1")
         self.serving, self.sequence = "a", count(1)
         self.decide()
@@ -149,8 +153,9 @@ def test_a_refusal_is_not_a_time_out():
     assert (network.uav.station, network.on_air) == ("a", {"a"})
 
 
-def test_a_uav_that_switched_unheard_is_called_back():
-    network = Network()
+@pytest.mark.parametrize("wide_for_s", [0, 30])
+def test_a_uav_that_switched_unheard_is_called_back(wide_for_s):
+    network = Network(site_with(wide_for_s=wide_for_s))
     network.decide("b")
     network.run(TIMEOUT_S / 2, lose=is_a(Status, Step.SWITCH))
     assert network.uav.station == "b"
