@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from beamckm_ros.files import atomic_path
 from beamckm_ros.maps.field import Packed
 
 LIMIT_GB = 20  # past this, the fields that have gone unused longest are deleted
+ABANDONED_AFTER_S = 3600
 
 
 def cache_dir() -> Path:
@@ -26,8 +29,8 @@ def cache_dir() -> Path:
 def _code_digest() -> bytes:
     """Of the code that makes fields, so that no upgrade is served an old one."""
     package = Path(__file__).parents[1]
-    files = [f for part in ("radio", "model", "maps") for f in sorted(package.glob(f"{part}/*.py"))]
-    files.append(package / "site" / "buildings.py")
+    parts = ("site", "radio", "model", "maps")
+    files = [file for part in parts for file in sorted(package.glob(f"{part}/*.py"))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
@@ -54,12 +57,16 @@ def cached_field(recipe: dict[str, object], make: Callable[[], Packed]) -> Packe
 
 def _evict() -> None:
     # A process that has a deleted field mapped keeps reading it.
-    with os.scandir(cache_dir()) as entries:
-        fields = [
-            (e.stat(), e.path) for e in entries if e.name.endswith(".npy") and e.name[0] != "."
-        ]
+    fields = []
+    for path in cache_dir().glob("*.npy"):
+        with suppress(FileNotFoundError):  # another process was quicker
+            fields.append((path.stat(), path))
     size = 0
     for stat, path in sorted(fields, key=lambda field: -field[0].st_atime):
         size += stat.st_size
-        if size > LIMIT_GB * 2**30:
-            Path(path).unlink(missing_ok=True)
+        if path.name.startswith("."):  # being written, or left by a process that was killed
+            unwanted = time.time() - stat.st_mtime > ABANDONED_AFTER_S
+        else:
+            unwanted = size > LIMIT_GB * 2**30
+        if unwanted:
+            path.unlink(missing_ok=True)
