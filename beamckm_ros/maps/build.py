@@ -12,8 +12,8 @@ from beamckm_ros.maps.field import Field, Packed
 from beamckm_ros.maps.sources import FieldMaker, model_path, real_source
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.site import Site, Station
+from beamckm_ros.site.building_file import BuildingFile, site_buildings
 from beamckm_ros.site.buildings import Footprints
-from beamckm_ros.site.geojson import BuildingFile, site_buildings
 
 MAX_MODEL_MB = 2048
 

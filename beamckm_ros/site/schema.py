@@ -194,8 +194,8 @@ class Site(Section):
     def footprints(self) -> "Footprints":
         """The buildings, as their file has them now."""
         # Imported late: drivers and agents read the site but need no geometry libraries.
+        from beamckm_ros.site.building_file import BuildingFile, site_buildings
         from beamckm_ros.site.buildings import Footprints
-        from beamckm_ros.site.geojson import BuildingFile, site_buildings
 
         if self.buildings is None:
             return Footprints.none()

@@ -12,9 +12,9 @@ from beamckm_ros.files import read_limited
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.radio.sionna_check import require_sionna
 from beamckm_ros.site import Area, Array, Site, Station, load_site
+from beamckm_ros.site.building_file import MAX_FILE_MB, BuildingFile, projected
 from beamckm_ros.site.buildings import Footprints
 from beamckm_ros.site.frames import LocalFrame
-from beamckm_ros.site.geojson import MAX_FILE_MB, BuildingFile, projected
 from beamckm_ros.site.schema import Origin, Position
 from beamckm_ros.training.samples import Sample
 
