@@ -11,6 +11,7 @@ app = typer.Typer(
     name="beamckm", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 app.add_typer(flying.commands)
+app.command()(mapping.init)
 app.command("map")(mapping.map_site)
 app.command()(learning.dataset)
 app.command()(learning.train)

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
@@ -10,10 +10,12 @@ from pydantic import ValidationError
 from beamckm_ros.errors import InputError
 from beamckm_ros.files import read_limited
 from beamckm_ros.site.schema import Site
-from beamckm_ros.site.section import explain
+from beamckm_ros.site.section import Section, explain
 
 MAX_FILE_MB = 1
 MAX_KEYS = 1000
+
+AnySection = TypeVar("AnySection", bound=Section)
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -71,3 +73,29 @@ def load_site(path: str | os.PathLike[str]) -> Site:
     if site.controller.model:
         site = site.with_controller(model=beside_site("controller.model", site.controller.model))
     return site
+
+
+def section_of(kind: type[AnySection], given_by: str, /, **keys: Any) -> AnySection:
+    """A section from keys that came in some other way than a file, such as an option."""
+    try:
+        return kind.model_validate(keys)
+    except ValidationError as error:
+        raise InputError(f"{given_by}: {explain(error)}") from error
+
+
+def with_setting(site: Site, key: str, value: str) -> Site:
+    """A copy with one key replaced: `controller.policy`, `stations.a.power_dbm` or, for every
+    station, `stations.power_dbm`."""
+    keys = site.model_dump(exclude_unset=True)
+    sections, (*outer, last) = [keys], key.split(".")
+    for name in outer:
+        if named := [section for section in sections if section.get("id") == name]:
+            sections = named
+            continue
+        found = [section.setdefault(name, {}) for section in sections]
+        sections = [one for some in found for one in (some if isinstance(some, tuple) else [some])]
+        if not sections or not all(isinstance(section, dict) for section in sections):
+            raise InputError(f"{key[:70]}: {name} has no keys inside it. See docs/site.md.")
+    for section in sections:
+        section[last] = value
+    return section_of(Site, f"{key[:70]}={value[:70]}", **keys)
