@@ -41,23 +41,9 @@ def build_scene(footprints: Footprints, carrier_hz: float) -> rt.Scene:
     ground = 50_000.0 * np.array([[(-1, -1, 0), (1, -1, 0), (0, 1, 0)]])
     if len(footprints):
         ground *= np.abs(shapely.total_bounds(footprints.outlines)).max() / 5000
-        scene.edit(add=_scene_object("buildings", _prisms(footprints), CONCRETE, carrier_hz))
+        scene.edit(add=_scene_object("buildings", footprints.triangles(), CONCRETE, carrier_hz))
     scene.edit(add=_scene_object("ground", ground, GROUND, carrier_hz))
     return scene
-
-
-def _prisms(footprints: Footprints) -> NDArray[np.float64]:
-    """[triangle, corner, (east, north, up, building)]."""
-    faces = shapely.constrained_delaunay_triangles(footprints.outlines)
-    faces, owner = shapely.get_parts(faces, return_index=True)
-    flat = shapely.get_coordinates(shapely.orient_polygons(faces)).reshape(-1, 4, 2)[:, :3]
-    roofs = np.dstack([flat, np.repeat(footprints.heights_m[owner, None], 3, axis=1)])
-    walls, wall_owner = footprints.walls()
-    walls = np.pad(walls, ((0, 0), (0, 1)))  # column 5 is the ground's height
-    corners = walls[:, [(0, 1, 5), (2, 3, 5), (2, 3, 4), (0, 1, 4)]]
-    triangles = np.concatenate([roofs, corners[:, [(0, 1, 2), (0, 2, 3)]].reshape(-1, 3, 3)])
-    owners = np.r_[owner, np.repeat(wall_owner, 2)]
-    return np.dstack([triangles, np.repeat(owners[:, None], 3, axis=1)])
 
 
 def _scene_object(

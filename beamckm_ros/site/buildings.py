@@ -82,6 +82,19 @@ class Footprints:
         owner = owner[ring[1:]][real]
         return np.c_[points[:-1][real], points[1:][real], self.heights_m[owner]], owner
 
+    def triangles(self) -> NDArray[np.float64]:
+        """Roofs and walls as [triangle, corner, (east, north, up, building)]."""
+        faces = shapely.constrained_delaunay_triangles(self.outlines)
+        faces, owner = shapely.get_parts(faces, return_index=True)
+        flat = shapely.get_coordinates(shapely.orient_polygons(faces)).reshape(-1, 4, 2)[:, :3]
+        roofs = np.dstack([flat, np.repeat(self.heights_m[owner, None], 3, axis=1)])
+        walls, wall_owner = self.walls()
+        walls = np.pad(walls, ((0, 0), (0, 1)))  # column 5 is the ground's height
+        corners = walls[:, [(0, 1, 5), (2, 3, 5), (2, 3, 4), (0, 1, 4)]]
+        triangles = np.concatenate([roofs, corners[:, [(0, 1, 2), (0, 2, 3)]].reshape(-1, 3, 3)])
+        owners = np.r_[owner, np.repeat(wall_owner, 2)]
+        return np.dstack([triangles, np.repeat(owners[:, None], 3, axis=1)])
+
     def roof_m(self, points_m: NDArray[np.float64], margin_m: float = 0) -> NDArray[np.float64]:
         """The highest roof within a margin of each [..., (east, north)]; 0 over open ground."""
         points = shapely.points(points_m.reshape(-1, 2))
