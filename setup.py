@@ -36,8 +36,9 @@ class BuildMessages(build_ext):
         work = Path(self.build_temp).resolve()
         stage = work / "stage"
         self.compile_messages(work / "cmake", stage)
-        generated = stage / "python/beamckm_ros"
-        package = Path("." if self.editable_mode else self.build_lib, "beamckm_ros")
+        name = self.distribution.get_name().replace("-", "_")  # a script builds px4_msgs too
+        generated = stage / "python" / name
+        package = Path("." if self.editable_mode else self.build_lib, name)
         self.mkpath(str(package / "msg"))
         for pattern in ("*.so", "msg/*.py", "msg/*.msg"):
             for file in generated.glob(pattern):

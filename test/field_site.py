@@ -1,5 +1,8 @@
 """A small open field, for tests of the protocol and the nodes."""
 
+import socket
+
+import numpy as np
 import yaml
 
 from beamckm_ros.site import Site
@@ -31,3 +34,17 @@ def field_file(folder, **keys):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "site.yaml").write_text(yaml.safe_dump(field_keys(**keys)))
     return folder / "site.yaml"
+
+
+def loss_from_west_db(beam, position_m):
+    """Below a perfect beam. The station looks east, so its columns run north."""
+    offset_m = np.subtract(position_m, (-100, 0, 10))
+    phases = np.pi * np.arange(16) * offset_m[1] / np.linalg.norm(offset_m)
+    field = (np.array(beam.weights_re) + 1j * np.array(beam.weights_im)) @ np.exp(1j * phases)
+    return -10 * np.log10(abs(field) ** 2 / 16)
+
+
+def free_port(kind=socket.SOCK_DGRAM):
+    with socket.socket(type=kind) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

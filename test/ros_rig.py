@@ -17,6 +17,7 @@ from rclpy.executors import SingleThreadedExecutor  # noqa: E402
 from rclpy.qos import qos_profile_sensor_data  # noqa: E402
 
 BEAMCKM = [sys.executable, "-P", "-m", "beamckm_ros.cli"]
+NODE = [sys.executable, "-P", "-m", "beamckm_ros.nodes"]
 PATIENCE_S = 300  # only a failing test waits this long
 
 
@@ -88,9 +89,9 @@ class Outsider:
     def listen(self, topic, kind):
         self.node.create_subscription(kind, topic, lambda m: self.heard[topic].append(m), 100)
 
-    def publish(self, topic, message):
+    def publish(self, topic, message, qos=None):
         if topic not in self._publishers:
-            qos = qos_profile_sensor_data if isinstance(message, PoseStamped) else 10
+            qos = qos or (qos_profile_sensor_data if isinstance(message, PoseStamped) else 10)
             self._publishers[topic] = self.node.create_publisher(type(message), topic, qos)
         self._publishers[topic].publish(message)
 
@@ -112,13 +113,21 @@ class Outsider:
             self._executor.spin_once(0.1)
         return found
 
+    def spin(self, duration_s):
+        until_s = time.monotonic() + duration_s
+        while (left_s := until_s - time.monotonic()) > 0:
+            self._executor.spin_once(left_s)
+
     def next(self, topic, wanted=lambda message: True):
         """The first message from now on that is wanted."""
         start = len(self.heard[topic])
         return self.until(lambda: next(filter(wanted, self.heard[topic][start:]), None))
 
+    def statuses(self, node):
+        return [s for m in self.heard["/diagnostics"] for s in m.status if s.name == node]
+
     def counts(self, node):
-        statuses = [s for m in self.heard["/diagnostics"] for s in m.status if s.name == node]
+        statuses = self.statuses(node)
         return {value.key: int(value.value) for value in statuses[-1].values} if statuses else {}
 
     def call(self, service, kind, request):

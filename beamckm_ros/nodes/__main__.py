@@ -8,7 +8,10 @@ from beamckm_ros.errors import InputError
 from beamckm_ros.nodes import signals
 from beamckm_ros.nodes.install import explain_missing
 
-ROLES = ("controller", "driver", "agent", "simulator", "recorder", "player", "viewer")
+ROLES = (
+    "controller", "driver", "agent", "bridge", "viewer",
+    "simulator", "channel", "gazebo", "recorder", "player",
+)  # fmt: skip
 SIGNAL_POLL_S = 0.2
 
 

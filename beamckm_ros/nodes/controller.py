@@ -6,27 +6,29 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.publisher import Publisher
 
 from beamckm_ros.control.controller import Controller
 from beamckm_ros.control.protocol.messages import Beam, Command, Link, Outgoing, Step
 from beamckm_ros.errors import InputError
+from beamckm_ros.flights.live.doubts import misplacement
+from beamckm_ros.flights.live.local import controller_inputs
+from beamckm_ros.flights.live.source import Fix
 from beamckm_ros.maps.build import build_map
 from beamckm_ros.msg import HandoverStatus, Rss
 from beamckm_ros.nodes import convert, signals, topics
 from beamckm_ros.nodes.dispatcher import Dispatcher
 from beamckm_ros.nodes.health import Health
 from beamckm_ros.nodes.install import explain_missing
-from beamckm_ros.nodes.parameters import now_s, parameter
+from beamckm_ros.nodes.listener import Listener
+from beamckm_ros.nodes.parameters import now_s, parameter, settings
 from beamckm_ros.nodes.plan import load_site_with
 from beamckm_ros.nodes.topics import Topic
 from beamckm_ros.site import Site
 from beamckm_ros.site.nodes import Uav
 
 PROGRESS_EVERY_S = 5.0
-SILENCE_CHECK_S = 10.0
 
 
 class ControllerNode(LifecycleNode):
@@ -36,13 +38,13 @@ class ControllerNode(LifecycleNode):
         super().__init__("controller")
         self._site_file = parameter(self, "site")
         self._id = parameter(self, "id", "main")
-        self._overrides = {name: parameter(self, name, "") for name in ("sca", "source")}
+        self._overrides = {name: parameter(self, name, "") for name in ("sca", "source", "poses")}
         self._health = Health(self)
         self._dispatcher: Dispatcher | None = None
         self._outputs: dict[str, Publisher] = {}
         self._inputs: list[Any] = []
-        self._active_timers: list[Any] = []
-        self._unheard: set[str] = set()
+        self._listeners: dict[str, Listener] = {}
+        self._ticker: Any = None
         self._exit_code = 1
         if parameter(self, "autostart", True):
             if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
@@ -62,23 +64,25 @@ class ControllerNode(LifecycleNode):
     def on_activate(self, _: LifecycleState) -> TransitionCallbackReturn:
         assert self._dispatcher
         for uav in self._uavs:
-            self._listen(topics.POSE, uav.id, partial(self._on_pose, self._dispatcher, uav))
+            name, inputs = f"no poses of {uav.id}", controller_inputs(self._site, uav)
+            on_fix = partial(self._on_fix, self._dispatcher, uav)
+            self._listeners[name] = Listener(self, inputs, self._health.guard, on_fix)
+            self._health.watch(name, self._listeners[name])
             self._listen(topics.RSS, uav.id, partial(self._on_rss, self._dispatcher, uav))
         for party in (*self._uav_ids, *self._station_ids):
             self._listen(topics.HANDOVER_STATUS, party, partial(self._on_status, self._dispatcher))
-        self._unheard = set(self._uav_ids)
-        self._active_timers = [
-            self.create_timer(self._site.nodes.retry_s / 2, self._dispatcher.tick),
-            self.create_timer(SILENCE_CHECK_S, self._explain_silence),
-        ]
+        self._ticker = self.create_timer(self._site.nodes.retry_s / 2, self._dispatcher.tick)
         self.get_logger().info(f"active, with {self._site.controller.sca} SCA")
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, _: LifecycleState) -> TransitionCallbackReturn:
         while self._inputs:
             self.destroy_subscription(self._inputs.pop())
-        while self._active_timers:
-            self.destroy_timer(self._active_timers.pop())
+        while self._listeners:
+            name, listener = self._listeners.popitem()
+            self._health.unwatch(name)
+            listener.close()
+        self.destroy_timer(self._ticker)
         if self._dispatcher:
             self._dispatcher.release_all()
         return TransitionCallbackReturn.SUCCESS
@@ -100,7 +104,9 @@ class ControllerNode(LifecycleNode):
         super().destroy_node()
 
     def _load(self) -> None:
-        self._site: Site = load_site_with(self._site_file, **self._overrides)
+        site = load_site_with(self._site_file, **self._overrides)
+        controller_settings = settings(self, "controller", site.controller)
+        self._site: Site = site.model_copy(update={"controller": controller_settings})
         self._uavs = [uav for uav in self._site.uavs if uav.controller == self._id]
         if not self._uavs:
             raise InputError(f"{self._site_file}: no entry in `uavs` has `controller: {self._id}`.")
@@ -127,16 +133,10 @@ class ControllerNode(LifecycleNode):
         guarded = self._health.guard(topic.name(owner), callback)
         self._inputs.append(topic.subscribe(self, owner, guarded))
 
-    def _on_pose(self, dispatcher: Dispatcher, uav: Uav, message: PoseStamped) -> None:
-        self._unheard.discard(uav.id)
-        if (frame_id := message.header.frame_id) not in ("", uav.frame_id):
-            error = InputError("pose in another frame")
-            error.add_note(
-                f"is in {frame_id[:70]!r}, not {uav.frame_id!r}. If that is the site's east, north "
-                "and up, set the UAV's `frame_id`."
-            )
-            raise error
-        dispatcher.pose(uav, convert.seconds(message.header.stamp), convert.position_m(message))
+    def _on_fix(self, dispatcher: Dispatcher, uav: Uav, fix: Fix, _topic: str) -> None:
+        if remark := misplacement(self._site, uav, fix.position_m):
+            self._health.fault(remark.name, f"{uav.id} {remark.detail}")
+        dispatcher.pose(uav, fix)
 
     def _on_rss(self, dispatcher: Dispatcher, uav: Uav, message: Rss) -> None:
         dispatcher.rss(uav, convert.measurement_from_ros(message))
@@ -155,16 +155,6 @@ class ControllerNode(LifecycleNode):
                 party = message.uav if message.step is Step.SWITCH else message.station
                 name, ros = topics.HANDOVER.name(party), convert.command_to_ros(message, time_s)
         self._outputs[name].publish(ros)
-
-    def _explain_silence(self) -> None:
-        self._active_timers[-1].cancel()
-        for uav in sorted(self._unheard):
-            topic = self.resolve_topic_name(topics.POSE.name(uav))
-            types = {info.topic_type for info in self.get_publishers_info_by_topic(topic)}
-            cause = "nothing publishes it; check its name and ROS_DOMAIN_ID"
-            if types:
-                cause = f"its publishers send {', '.join(sorted(types))}"
-            self.get_logger().warning(f"no geometry_msgs/msg/PoseStamped on {topic} yet: {cause}")
 
 
 def _explain(error: Exception) -> tuple[int, str]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Odometry
 from std_msgs.msg import Header
 
 from beamckm_ros.control.protocol.messages import (
@@ -23,12 +24,10 @@ from beamckm_ros.control.protocol.messages import (
     no_weights,
 )
 from beamckm_ros.errors import InputError
+from beamckm_ros.flights.live.fields import seconds
+from beamckm_ros.flights.live.source import Fix
 from beamckm_ros.msg import BeamCommand, HandoverCommand, HandoverStatus, LinkState, Rss
 from beamckm_ros.radio.arrays import Weights
-
-
-def seconds(time: Time) -> float:
-    return time.sec + time.nanosec * 1e-9
 
 
 def _time(time_s: float) -> Time:
@@ -129,6 +128,19 @@ def pose_to_ros(position_m: Sequence[float], time_s: float, frame_id: str = "map
     message = PoseStamped(header=header(time_s, frame_id))
     point = message.pose.position
     point.x, point.y, point.z = map(float, position_m)
+    return message
+
+
+def fix_to_ros(fix: Fix) -> Odometry:
+    """The child frame is the map too, so the velocity is east, north and up."""
+    message = Odometry(header=header(fix.stamp_s, "map"), child_frame_id="map")
+    message.pose.pose = pose_to_ros(fix.position_m, fix.stamp_s).pose
+    message.pose.covariance[:15:7] = (fix.sigma_m or 0) ** 2
+    if fix.velocity_mps:
+        linear = message.twist.twist.linear
+        linear.x, linear.y, linear.z = map(float, fix.velocity_mps)
+    else:
+        message.twist.covariance[0] = -1
     return message
 
 

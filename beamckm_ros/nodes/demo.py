@@ -31,7 +31,7 @@ class Demo:
             )
         out = out or Path(time.strftime("demo-%Y%m%d-%H%M%S"))
         site_file = MUNICH / "site.yaml"
-        nodes = plan_site(site_file, sca, source)
+        nodes = plan_site(site_file, sca, source, only=("controller", "driver", "agent"))
         _make_folder(out)
         site = {"site": str(site_file)}
         scenario = str(MUNICH / "scenario.yaml")

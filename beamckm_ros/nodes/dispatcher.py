@@ -16,6 +16,7 @@ from beamckm_ros.control.decisions import Decision, Report
 from beamckm_ros.control.protocol.messages import Measurement, Outgoing, Status
 from beamckm_ros.control.protocol.session import Outcome, Session, Verdict
 from beamckm_ros.errors import InputError
+from beamckm_ros.flights.live.source import Fix
 from beamckm_ros.nodes.pose_clock import PoseClock
 from beamckm_ros.site import Site
 from beamckm_ros.site.nodes import Uav
@@ -23,11 +24,8 @@ from beamckm_ros.site.nodes import Uav
 if TYPE_CHECKING:
     from beamckm_ros.control.controller import Controller
 
-MAX_DISTANCE_M = 1e6
 RSS_RANGE_DBM = (-200.0, 50.0)
 REMEMBERED_BEAMS = 64
-
-Position = tuple[float, float, float]
 
 
 class Tally(Protocol):
@@ -42,7 +40,7 @@ class _Track:
     session: Session
     heard_s: float
     clock: PoseClock = field(default_factory=PoseClock)
-    waiting: tuple[float, Position | None] | None = None  # without a position, a call to coast
+    waiting: tuple[float, Fix | None] | None = None  # without a fix, a call to coast
     decided_s: float = -math.inf
     rss: tuple[float, Measurement] | None = None  # and when it came
     stations: dict[int, str] = field(default_factory=dict)  # of recent beams, by wire sequence
@@ -70,17 +68,15 @@ class Dispatcher:
         self._worker = threading.Thread(target=self._work, name="inference", daemon=True)
         self._worker.start()
 
-    def pose(self, uav: Uav, stamp_s: float, position_m: Position) -> None:
+    def pose(self, uav: Uav, fix: Fix) -> None:
         """Raises `InputError` for a pose that is to be dropped."""
-        if not all(abs(part) < MAX_DISTANCE_M for part in position_m):
-            raise InputError("pose not finite or absurdly far")
         with self._lock:
             now_s = self._now_s()
             track = self._tracks.get(uav.id) or self._start(uav, now_s)
-            time_s = track.clock.time_s(stamp_s, now_s)
+            time_s = track.clock.time_s(fix.stamp_s, now_s)
             if track.waiting and track.waiting[1] and not track.session.handover:
                 self._tally.fault("overrun", f"a pose of {uav.id} gave way to a newer one")
-            track.waiting, track.heard_s = (time_s, position_m), now_s
+            track.waiting, track.heard_s = (time_s, fix), now_s
             self._fall_due(track)
 
     def rss(self, uav: Uav, measurement: Measurement) -> None:
@@ -192,13 +188,13 @@ class Dispatcher:
                 session.verdict = None
             if not track.waiting:
                 return
-            time_s, position_m = track.waiting
+            time_s, fix = track.waiting
             time_s = max(time_s, track.decided_s)
             # Only the protocol may time a handover out: the UAV could be switching right now.
             if session.handover and time_s >= session.handover.deadline_s:
                 return
             track.waiting, track.decided_s = None, time_s
-            report = self._report(track, time_s, position_m) if position_m else None
+            report = self._report(track, time_s, fix) if fix else None
         if report:
             decision = self._controller.step(report)
         else:
@@ -209,7 +205,7 @@ class Dispatcher:
                 self._pass_on(track, session.decide(decision, self._now_s()))
         self._tally.count("decisions")
 
-    def _report(self, track: _Track, time_s: float, position_m: Position) -> Report:
+    def _report(self, track: _Track, time_s: float, fix: Fix) -> Report:
         rss_dbm = sequence = None
         if track.rss and time_s - track.rss[0] <= self._site.nodes.stale_after_s:
             measurement = track.rss[1]
@@ -217,7 +213,8 @@ class Dispatcher:
             sequence = measurement.sequence - track.session.base if measurement.sequence else None
         track.rss = None
         return Report(
-            uav=track.uav.id, time_s=time_s, position_m=position_m, sigma_m=track.uav.sigma_m,
+            uav=track.uav.id, time_s=time_s, position_m=fix.position_m,
+            sigma_m=fix.sigma_m or track.uav.sigma_m, velocity_mps=fix.velocity_mps,
             rss_dbm=rss_dbm, rss_sequence=sequence,
         )  # fmt: skip
 

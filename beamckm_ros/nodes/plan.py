@@ -1,5 +1,6 @@
 """Which processes a site needs. The command line and the launch files both start these."""
 
+import importlib.util
 import json
 import sys
 from collections.abc import Collection
@@ -7,6 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from beamckm_ros.errors import InputError
+from beamckm_ros.flights.live.source import Stream
+from beamckm_ros.flights.live.sources import inputs_of
+from beamckm_ros.nodes.install import explain_missing
 from beamckm_ros.site import Site, load_site
 
 RESTART_AFTER_S = 1.0
@@ -45,32 +49,59 @@ class Plan:
         return any(process.role == "controller" for process in self.processes)
 
 
-def load_site_with(site_file: str | Path, **overrides: str) -> Site:
-    """The site, with those `controller` settings replaced that are not empty."""
-    return load_site(site_file).with_controller(**{k: v for k, v in overrides.items() if v})
+def load_site_with(site_file: str | Path, poses: str = "", **overrides: str) -> Site:
+    """The site, with each UAV's source and those `controller` settings replaced, unless empty."""
+    site = load_site(site_file).with_controller(**{k: v for k, v in overrides.items() if v})
+    return site.model_copy(update={"uavs": tuple(uav.with_source(poses) for uav in site.uavs)})
 
 
-def plan_site(site_file: Path, sca: str = "", source: str = "", only: Collection[str] = ()) -> Plan:
-    """A site's controllers, drivers and agents, or only those with the given roles or names."""
-    site = load_site_with(site_file, sca=sca, source=source)
+def plan_site(
+    site_file: Path, sca: str = "", source: str = "", only: Collection[str] = (), poses: str = ""
+) -> Plan:
+    """A site's nodes, or only those with the given roles or names."""
+    site = load_site_with(site_file, poses, sca=sca, source=source)
     if not site.uavs:
         raise InputError(f"{site_file}: there is no UAV to serve. Add `uavs: [{{id: u1}}]`.")
 
+    where, overrides = str(site_file.absolute()), {"sca": sca, "source": source, "poses": poses}
+
     def process(role: str, owner: str, **more: str) -> Process:
-        parameters = {"site": str(site_file.absolute()), "id": owner, **more}
-        return Process(role, f"{owner}_{role}", dict(parameters))
+        return Process(role, f"{owner}_{role}", {"site": where, "id": owner, **more})
 
     controllers = dict.fromkeys(uav.controller for uav in site.uavs)
     processes = [
-        *(process("controller", owner, sca=sca, source=source) for owner in controllers),
+        *(process("controller", name, **overrides) for name in controllers),
         *(process("driver", station.id) for station in site.stations),
         *(process("agent", uav.id) for uav in site.uavs),
+        *(process("bridge", uav.id, poses=poses) for uav in site.uavs if uav.is_bridged),
+        Process("viewer", "viewer", {"site": where, **overrides}),
     ]
     known = dict.fromkeys([p.role for p in processes] + [p.name for p in processes])
     if unknown := [name for name in only if name not in known]:
         choices = ", ".join(list(known)[:20])
         raise InputError(f"{site_file} has no node {unknown[0]!r}. Choose from {choices}.")
     plan = Plan(site, [p for p in processes if not only or p.role in only or p.name in only])
+    _check_sources(site_file, site, [p.name for p in plan.processes])
     if plan.needs_map:
         site.footprints  # noqa: B018  (a bad building file fails here, once, not in each controller)
     return plan
+
+
+def _check_sources(site_file: Path, site: Site, nodes: Collection[str]) -> None:
+    """Refuse what a bridge would, but before the map is built; and two UAVs on one vehicle."""
+    owners: dict[str, str] = {}
+    for uav in site.uavs:
+        if uav.is_bridged and f"{uav.id}_bridge" not in nodes:
+            continue  # it runs elsewhere, where its address means something else
+        try:
+            main = inputs_of(site, uav)[0]
+        except InputError as error:
+            raise InputError(f"{site_file}: UAV {uav.id!r}: {error}") from error
+        name = main.name if isinstance(main, Stream) else "/" + main.names[0].lstrip("/")
+        if uav.source == "px4" and not importlib.util.find_spec("px4_msgs"):
+            raise InputError(explain_missing(ModuleNotFoundError(name="px4_msgs")))
+        if owners.setdefault(name, uav.id) != uav.id:
+            raise InputError(
+                f"{site_file}: {owners[name]!r} and {uav.id!r} both take their poses from {name}. "
+                "Give each its own `namespace`, `topic` or `address`."
+            )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Odometry
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.publisher import Publisher
@@ -18,6 +19,9 @@ SENSOR = QoSProfile(depth=32, reliability=ReliabilityPolicy.BEST_EFFORT)
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
+# rclpy's default event callbacks are left out below: it polls each one on every wake-up.
+
+
 class Topic(NamedTuple):
     suffix: str
     type: Any
@@ -26,20 +30,23 @@ class Topic(NamedTuple):
     def name(self, owner: str) -> str:
         return f"{owner}/{self.suffix}"
 
-    # rclpy's default event callbacks are left out: it polls each one on every wake-up.
-
     def publisher(self, node: Node, owner: str) -> Publisher:
         events = PublisherEventCallbacks(use_default_callbacks=False)
         return node.create_publisher(self.type, self.name(owner), RELIABLE, event_callbacks=events)
 
     def subscribe(self, node: Node, owner: str, callback: Callable[[Any], None]) -> Any:
-        events = SubscriptionEventCallbacks(use_default_callbacks=False)
-        return node.create_subscription(
-            self.type, self.name(owner), callback, self.heard_with, event_callbacks=events
-        )
+        return subscribe(node, self.type, self.name(owner), callback, self.heard_with)
+
+
+def subscribe(
+    node: Node, kind: Any, name: str, callback: Callable[[Any], None], qos: Any, raw: bool = False
+) -> Any:
+    events = SubscriptionEventCallbacks(use_default_callbacks=False)
+    return node.create_subscription(kind, name, callback, qos, event_callbacks=events, raw=raw)
 
 
 POSE = Topic("pose", PoseStamped, NEWEST)
+FIX = Topic("fix", Odometry, NEWEST)
 RSS = Topic("rss", Rss, NEWEST)
 LINK = Topic("link", LinkState)
 RECEIVER = Topic("receiver", Rss, SENSOR)

@@ -9,6 +9,7 @@ from field_site import NEAR_EAST_M, NEAR_WEST_M, field
 
 from beamckm_ros import Controller, InputError, build_map
 from beamckm_ros.control.protocol.messages import GONE, Beam, Command, Link, Measurement, Step
+from beamckm_ros.flights.live.source import Fix
 from beamckm_ros.nodes.dispatcher import Dispatcher
 
 SITE = field(uavs=[{"id": "u1"}, {"id": "u2"}])
@@ -54,7 +55,7 @@ class Rig:
 
     def pose(self, position_m, uav=U1):
         self.now_s += 0.1
-        self.dispatcher.pose(uav, self.now_s, position_m)
+        self.dispatcher.pose(uav, Fix(self.now_s, position_m))
 
     def fly(self, position_m, uav=U1):
         decisions = self.counts["decisions"]

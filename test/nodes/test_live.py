@@ -2,13 +2,12 @@
 
 import math
 import os
-import sys
 
 import numpy as np
 import psutil
 import pytest
-from field_site import NEAR_EAST_M, NEAR_WEST_M, field_file
-from ros_rig import BEAMCKM, Outsider, Program
+from field_site import NEAR_EAST_M, NEAR_WEST_M, field_file, loss_from_west_db
+from ros_rig import BEAMCKM, NODE, Outsider, Program
 
 # isort: split
 from builtin_interfaces.msg import Time
@@ -19,7 +18,6 @@ from rosgraph_msgs.msg import Clock
 from beamckm_ros.msg import BeamCommand, HandoverCommand, HandoverStatus, LinkState, Rss
 from beamckm_ros.nodes.loopback import private_network
 
-NODE = [sys.executable, "-P", "-m", "beamckm_ros.nodes"]
 UAVS = [{"id": "u1"}, {"id": "u2", "controller": "second"}, {"id": "mute", "controller": "second"}]
 # Long enough that a loaded machine is not taken for a lost message.
 SETTINGS = {
@@ -66,14 +64,6 @@ def served_by(outsider, uav, station):
     settled = (station, LinkState.TRACKING, "")
     outsider.next(f"/{uav}/link", lambda m: (m.station, m.state, m.target) == settled)
     return outsider.next(f"/{station}/applied", lambda m: m.uav == uav and len(m.weights_re))
-
-
-def loss_from_west_db(beam, position_m):
-    """Below a perfect beam. The station looks east, so its columns run north."""
-    offset_m = np.subtract(position_m, (-100, 0, 10))
-    phases = np.pi * np.arange(16) * offset_m[1] / np.linalg.norm(offset_m)
-    field = (np.array(beam.weights_re) + 1j * np.array(beam.weights_im)) @ np.exp(1j * phases)
-    return -10 * np.log10(abs(field) ** 2 / 16)
 
 
 def test_a_best_effort_pose_gets_the_right_beam(outsider):
@@ -178,8 +168,13 @@ def test_a_killed_driver_is_started_again(running, outsider):
 
 
 def test_a_silent_topic_is_named_with_its_likely_cause(running):
-    running[0].wait_for("on /mute/pose yet: nothing publishes it")
+    running[0].wait_for("on /mute/pose: nothing publishes it")
     assert running[0].output.count("/mute/pose") == 1
+    running[1].until(
+        lambda: any(
+            "/mute/pose" in s.message for s in running[1].statuses("second_controller")[-1:]
+        )
+    )
 
 
 def test_every_socket_is_on_loopback(running, outsider):

@@ -15,7 +15,7 @@ def names(plan):
 
 def test_a_site_gets_a_controller_its_drivers_and_its_agents():
     plan = plan_site(CONFIG / "field.yaml", sca="unrolled")
-    assert names(plan) == ["main_controller", "west_driver", "east_driver", "u1_agent"]
+    assert names(plan) == ["main_controller", "west_driver", "east_driver", "u1_agent", "viewer"]
     assert plan.site.controller.sca == plan.processes[0].parameters["sca"] == "unrolled"
 
 
