@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from beamckm_ros.control.controller import Controller
     from beamckm_ros.control.decisions import Decision, Handover, Report
     from beamckm_ros.errors import InputError
+    from beamckm_ros.flights.flight import Flight
+    from beamckm_ros.flights.reading import read_flight
     from beamckm_ros.maps.build import build_map
     from beamckm_ros.maps.channel_map import ChannelMap
     from beamckm_ros.site import Site, load_site
@@ -17,12 +19,14 @@ __all__ = [
     "ChannelMap",
     "Controller",
     "Decision",
+    "Flight",
     "Handover",
     "InputError",
     "Report",
     "Site",
     "build_map",
     "load_site",
+    "read_flight",
 ]
 
 # The generated `msg` package lies in the install, which a source checkout would otherwise hide.
@@ -33,12 +37,14 @@ _HOMES = {
     "ChannelMap": "maps.channel_map",
     "Controller": "control.controller",
     "Decision": "control.decisions",
+    "Flight": "flights.flight",
     "Handover": "control.decisions",
     "InputError": "errors",
     "Report": "control.decisions",
     "Site": "site",
     "build_map": "maps.build",
     "load_site": "site",
+    "read_flight": "flights.reading",
 }
 
 

@@ -4,19 +4,13 @@ from pathlib import Path
 
 from launch import Action, LaunchDescription
 
-from beamckm_ros.nodes.launching import OVERRIDES, describe, node_actions
+from beamckm_ros.nodes.launching import OVERRIDES, SITE, describe, node_actions
 from beamckm_ros.nodes.plan import plan_site
 
-ARGUMENTS = {
-    "site": (None, "The site file"),
-    "only": ("", "Roles (controller, driver, agent) or nodes, separated by commas; empty for all"),
-    **OVERRIDES,
-}
 
-
-def actions(site: str, only: str, sca: str, source: str) -> list[Action]:
-    return node_actions(plan_site(Path(site), sca, source, only.replace(",", " ").split()))
+def actions(site: str, only: str, **options: str) -> list[Action]:
+    return node_actions(plan_site(Path(site), only=only.replace(",", " ").split(), **options))
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(ARGUMENTS, actions)
+    return describe(SITE | OVERRIDES, actions)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from beamckm_ros import __version__
-from beamckm_ros.cli import flying, learning, mapping
+from beamckm_ros.cli import doctor, flying, learning, mapping, replaying
 
 app = typer.Typer(
     name="beamckm", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
@@ -13,6 +13,9 @@ app = typer.Typer(
 app.add_typer(flying.commands)
 app.command()(mapping.init)
 app.command("map")(mapping.map_site)
+app.command()(mapping.world)
+app.command()(replaying.replay)
+app.command()(doctor.doctor)
 app.command()(learning.dataset)
 app.command()(learning.train)
 app.command()(learning.evaluate)

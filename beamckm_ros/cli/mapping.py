@@ -1,4 +1,4 @@
-"""The commands that start a site file, and build and draw its map."""
+"""The commands that start a site file, and make its map and its Gazebo world."""
 
 import itertools
 import os
@@ -26,7 +26,7 @@ def init(
     ] = "",
 ) -> None:
     """Write a site file for a file of buildings, with stations placed as a start."""
-    from beamckm_ros.site.loading import load_site, section_of
+    from beamckm_ros.site.loading import load_site, numbers, section_of
     from beamckm_ros.site.schema import Area, Origin
     from beamckm_ros.site.starter import starter_site
     from beamckm_ros.site.survey import buildings_summary
@@ -81,17 +81,18 @@ def map_site(
     print(f"Made by {channel_map.source}. The picture is {out.absolute()}")
 
 
+def world(
+    site: Annotated[Path, typer.Argument(help="The site file.")],
+    out: Annotated[Path, typer.Option(help="Folder for the world and its mesh.")] = Path("world"),
+) -> None:
+    """Write a site's buildings and stations as a Gazebo world, for an autopilot's own model."""
+    from beamckm_ros.sim.gazebo.sdf import FILES, write_world
+    from beamckm_ros.site import load_site
+
+    refuse_existing(*(out / name for name in FILES))
+    print(f"The world is {write_world(load_site(site), out, {}).absolute()}")
+
+
 def refuse_existing(*paths: Path) -> None:
     for path in filter(os.path.lexists, paths):
         raise InputError(f"{path} exists already. Move it, or choose another name.")
-
-
-def numbers(option: str, text: str, form: str, *counts: int) -> list[float]:
-    """An option's value, such as `3,-4.5`, that holds one of these counts of numbers."""
-    try:
-        values = [float(part) for part in text.split(",")]
-    except ValueError:
-        values = []
-    if len(values) not in counts or not all(abs(value) < 1e9 for value in values):
-        raise InputError(f"{option} is {text[:70]!r}. Give {form}.")
-    return values

@@ -1,18 +1,29 @@
 """The same flight under other ways of choosing beams, on the true channel."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from beamckm_ros.control.rate import Ensemble, snr_of
 from beamckm_ros.maps.channel_map import ChannelMap
 from beamckm_ros.radio.arrays import LOST_SNR_DB, Weights, dft_directions, point_at, steer
-from beamckm_ros.site import Array, Site
+from beamckm_ros.radio.covariance import covariance_of, gain_of, lag_offsets, lags_of, peak_gain
+from beamckm_ros.radio.hardware import nearest_beam
+from beamckm_ros.radio.paths import POWER, Paths
+from beamckm_ros.site import Array, Site, Station
 
 NO_STATION = -1
 SWEEP_OVERHEAD = 0.057  # of the air time; an assumption
 A3_OFFSET_DB, A3_SLOTS = 2.0, 2
+
+Beam = tuple[str, Weights]
+
+_CERTAIN = np.ones(1)
+_NOTHING = 1e-12
+_CHUNK = 2**21  # entries of R
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +40,26 @@ class Channel:
     """The true channel along one flight."""
 
     def __init__(self, site: Site, truth: ChannelMap, true_m: NDArray[np.float64]) -> None:
-        self.site = site
+        truth.check_fits(site)
+        self.site, self._truth, self._true_m = site, truth, true_m
         self._index = {station.id: n for n, station in enumerate(site.stations)}
-        # [station][slot, element, element], scaled so that wᴴRw is the SNR
-        self._covariances = [
-            truth.covariance(s.id, true_m) * 10 ** ((s.power_dbm - site.noise_dbm) / 10)
-            for s in site.stations
-        ]
+        self._lags: dict[str, tuple[NDArray[np.complex128], NDArray[np.int64]]] = {}
+
+    def _paths(self, station: Station) -> Paths:
+        """[slot, path, 4], scaled so that a gain is an SNR."""
+        paths = self._truth.fields[station.id].paths_at(self._true_m)
+        paths[..., POWER] *= 10 ** ((station.power_dbm - self.site.noise_dbm) / 10)
+        return paths
 
     def snr_db(self, slot: int, station: str, weights: Weights) -> float:
-        snr = np.vdot(weights, self._covariances[self._index[station]][slot] @ weights).real
-        return float(_db(snr))
+        if station not in self._lags:
+            entry = self.site.station(station)
+            self._lags[station] = lags_of(self._paths(entry), entry.array), lag_offsets(entry.array)
+        lags, offsets = self._lags[station]
+        snr = snr_of(Ensemble(lags[slot : slot + 1], _CERTAIN, offsets), weights)[0]
+        return 10 * math.log10(max(snr, _NOTHING))
 
-    def served(self, beams: Sequence[tuple[str, Weights] | None]) -> Service:
+    def served(self, beams: Sequence[Beam | None]) -> Service:
         """With the given station and weights, if any, in each slot."""
         stations = [self._index[beam[0]] if beam else NO_STATION for beam in beams]
         snr_db = [
@@ -51,8 +69,24 @@ class Channel:
 
     def oracle(self) -> Service:
         """Always the best station and beam, with handovers for nothing."""
-        snr = np.array([np.linalg.eigvalsh(r)[:, -1] for r in self._covariances])
+        stations = self.site.stations
+        floor = np.max([peak_gain(self._paths(s), s.array) for s in stations], axis=0)
+        snr = np.zeros((len(stations), len(floor)))
+        for best, station in zip(snr, stations, strict=True):
+            paths, array = self._paths(station), station.array
+            # No beam gets more than every path at full gain, so most stations need no closer look.
+            ceiling = array.size * paths[..., POWER].sum(axis=1)
+            slots = np.flatnonzero(ceiling > 0.99 * floor)
+            for some in np.array_split(slots, len(slots) * array.size**2 // _CHUNK + 1):
+                best[some] = np.linalg.eigvalsh(covariance_of(paths[some], array))[:, -1]
         return Service(snr.argmax(axis=0), _db(snr.max(axis=0)), free_handovers=True)
+
+    def baselines(self, reported_m: NDArray[np.float64], rss_sigma_db: float) -> dict[str, Service]:
+        return {
+            "pointing": self.pointing(reported_m),
+            "sweep": self.sweep(rss_sigma_db),
+            "ideal_sweep": self.sweep(rss_sigma_db, ideal=True),
+        }
 
     def pointing(self, reported_m: NDArray[np.float64]) -> Service:
         """The nearest station, aimed straight at the reported position."""
@@ -60,7 +94,7 @@ class Channel:
         offsets_m = reported_m[:, None] - [station.position_m for station in stations]
         nearest = [stations[n] for n in np.linalg.norm(offsets_m, axis=-1).argmin(axis=1)]
         aims = zip(nearest, reported_m, strict=True)
-        return self.served([(station.id, point_at(station, at_m)) for station, at_m in aims])
+        return self.served([(s.id, nearest_beam(s, point_at(s, at_m))) for s, at_m in aims])
 
     def sweep(self, rss_sigma_db: float, ideal: bool = False) -> Service:
         """Measure every DFT beam of every station in each slot, and hand over on event A3.
@@ -69,9 +103,9 @@ class Channel:
         each axis, and neither cost.
         """
         rng, heard_db, got_db = np.random.default_rng(0), [], []
-        for station, covariance in zip(self.site.stations, self._covariances, strict=True):
+        for station in self.site.stations:
             book = _codebook(station.array, oversampled=ideal)
-            snr_db = _db(((book.conj() @ covariance) * book).sum(axis=-1).real)  # [slot, beam]
+            snr_db = _db(gain_of(self._paths(station), station.array, book))  # [slot, beam]
             measured_db = np.maximum(snr_db, LOST_SNR_DB) + rng.normal(
                 0, rss_sigma_db, snr_db.shape
             )
@@ -88,7 +122,7 @@ class Channel:
 
 
 def _db(power: NDArray[np.float64]) -> NDArray[np.float64]:
-    return 10 * np.log10(np.maximum(power, 1e-12))
+    return 10 * np.log10(np.maximum(power, _NOTHING))
 
 
 def _codebook(array: Array, oversampled: bool) -> Weights:

@@ -8,6 +8,7 @@ from typing import Any
 
 from beamckm_ros.errors import InputError
 from beamckm_ros.nodes.plan import Plan, Process, plan_site
+from beamckm_ros.sim.scenario import Scenario, load_scenario
 
 MUNICH = Path(__file__).parents[1] / "sim/munich"
 DURATION_RANGE_S = (2.0, 3600.0)
@@ -16,23 +17,21 @@ OUTPUTS = ("bag", "report.html", "summary.json")
 
 @dataclass(frozen=True)
 class Demo:
+    """A simulated flight: its processes, its folder, and what it is scored on."""
+
     plan: Plan
     out: Path
+    scenario: Scenario
 
     @classmethod
     def prepare(
         cls, out: Path | None, duration_s: float, sca: str = "", source: str = ""
     ) -> "Demo":
         """Check the arguments and make the folder. Nothing in it is ever overwritten."""
-        least_s, most_s = DURATION_RANGE_S
-        if not least_s <= duration_s <= most_s:
-            raise InputError(
-                f"The duration must be {least_s:g} to {most_s:g} s, not {duration_s:g}."
-            )
-        out = out or Path(time.strftime("demo-%Y%m%d-%H%M%S"))
+        check_duration(duration_s)
         site_file = MUNICH / "site.yaml"
         nodes = plan_site(site_file, sca, source, only=("controller", "driver", "agent"))
-        _make_folder(out)
+        out = new_folder(out, "demo")
         site = {"site": str(site_file)}
         scenario = str(MUNICH / "scenario.yaml")
         more = [
@@ -41,27 +40,33 @@ class Demo:
                 "simulator", "simulator", {**site, "scenario": scenario, "duration_s": duration_s}
             ),
         ]
-        return cls(Plan(nodes.site, nodes.processes + more, ends_with="simulator"), out)
+        plan = Plan(nodes.site, nodes.processes + more, ends_with="simulator")
+        return cls(plan, out, load_scenario(Path(scenario), nodes.site))
 
     def report(self) -> dict[str, Any] | None:
         """Score the bag and write the report. Gives the summary, or None if nothing was flown."""
         from beamckm_ros.evaluation.recording import read_recording
         from beamckm_ros.evaluation.report import write_report
         from beamckm_ros.maps.build import build_map
-        from beamckm_ros.sim.scenario import load_scenario
 
         if not (self.out / "bag/metadata.yaml").exists():
             return None
         site = self.plan.site
-        scenario = load_scenario(MUNICH / "scenario.yaml", site)
         recording = read_recording(self.out / "bag", site.uavs[0].id)
         if not recording:
             return None
-        return write_report(site, build_map(site).source, scenario, recording, self.out)
+        return write_report(site, build_map(site).source, self.scenario, recording, self.out)
 
 
-def _make_folder(out: Path) -> None:
-    for name in OUTPUTS:
+def check_duration(duration_s: float) -> None:
+    least_s, most_s = DURATION_RANGE_S
+    if not least_s <= duration_s <= most_s:
+        raise InputError(f"The duration must be {least_s:g} to {most_s:g} s, not {duration_s:g}.")
+
+
+def new_folder(out: Path | None, prefix: str, *more_outputs: str) -> Path:
+    out = out or Path(time.strftime(f"{prefix}-%Y%m%d-%H%M%S"))
+    for name in (*OUTPUTS, *more_outputs):
         if os.path.lexists(out / name):
             raise InputError(f"{out / name} exists already. Move it, or choose another folder.")
     try:
@@ -70,3 +75,4 @@ def _make_folder(out: Path) -> None:
         raise InputError(f"{out}: {error.strerror}. Choose another folder.") from error
     if not os.access(out, os.W_OK | os.X_OK):
         raise InputError(f"{out}: not writable. Choose another folder.")
+    return out

@@ -9,18 +9,28 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
 from beamckm_ros.errors import InputError
+from beamckm_ros.nodes.demo import Demo
 from beamckm_ros.nodes.plan import BAD_INPUT, RESTART_AFTER_S, Plan, Process
 
-OVERRIDES = {
+Arguments = dict[str, tuple[str | None, str]]  # name: (default, description)
+
+SITE: Arguments = {
+    "site": (None, "The site file"),
+    "only": ("", "Roles (controller, driver, agent) or nodes, separated by commas; empty for all"),
+    "channel": ("", "Simulate RSS from a map of this source; empty if there are real receivers"),
+}
+FLIGHT: Arguments = {
+    "out": ("", "Folder for the results; empty for one named by the time"),
+    "duration": ("60", "Length of the flight, in seconds"),
+}
+OVERRIDES: Arguments = {
     "sca": ("", "field, or unrolled to run the model in every slot; empty for the site's"),
     "source": ("", "The map's source; empty for the site's"),
 }
 
 
-def describe(
-    arguments: dict[str, tuple[str | None, str]], actions: Callable[..., list[Action]]
-) -> LaunchDescription:
-    """Declare each `name: (default, description)`, and call `actions` with their values."""
+def describe(arguments: Arguments, actions: Callable[..., list[Action]]) -> LaunchDescription:
+    """Declare the arguments, and call `actions` with their values."""
 
     def resolve(context: LaunchContext) -> list[Action]:
         try:
@@ -34,6 +44,24 @@ def describe(
         for name, (default, description) in arguments.items()
     ]
     return LaunchDescription([*declarations, OpaqueFunction(function=resolve)])
+
+
+def seconds(duration: str) -> float:
+    try:
+        return float(duration)
+    except ValueError as error:
+        raise InputError(f"duration is {duration!r}. Give a number of seconds.") from error
+
+
+def flight_actions(flight: Demo, network: dict[str, str]) -> list[Action]:
+    """A simulated flight's nodes, and then its report."""
+    print(f"Starting the nodes on loopback, in ROS domain {network['ROS_DOMAIN_ID']}.")
+
+    def report() -> None:
+        if flight.report():
+            print(f"The report is {(flight.out / 'report.html').absolute()}")
+
+    return node_actions(flight.plan, network, at_end=report)
 
 
 def node_actions(

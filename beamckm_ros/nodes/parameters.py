@@ -26,6 +26,7 @@ DESCRIPTIONS = {
     "scenario": "Path of the scenario file",
     "truth": "Path of a saved map that is taken for the true channel",
     "world": "Path of the Gazebo world",
+    "mission": "Path of the mission that was written with the world",
     "gui": "Open Gazebo's window",
     "duration_s": "How long to fly",
     "bag": "Folder of the bag",

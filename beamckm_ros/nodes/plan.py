@@ -56,9 +56,17 @@ def load_site_with(site_file: str | Path, poses: str = "", **overrides: str) -> 
 
 
 def plan_site(
-    site_file: Path, sca: str = "", source: str = "", only: Collection[str] = (), poses: str = ""
+    site_file: Path,
+    sca: str = "",
+    source: str = "",
+    only: Collection[str] = (),
+    poses: str = "",
+    channel: str = "",
 ) -> Plan:
-    """A site's nodes, or only those with the given roles or names."""
+    """A site's nodes, or only those with the given roles or names.
+
+    `channel` adds the channel simulator, with the map of that source for the truth.
+    """
     site = load_site_with(site_file, poses, sca=sca, source=source)
     if not site.uavs:
         raise InputError(f"{site_file}: there is no UAV to serve. Add `uavs: [{{id: u1}}]`.")
@@ -76,6 +84,11 @@ def plan_site(
         *(process("bridge", uav.id, poses=poses) for uav in site.uavs if uav.is_bridged),
         Process("viewer", "viewer", {"site": where, **overrides}),
     ]
+    if channel:
+        site.with_controller(source=channel)  # refuses an unknown one
+        processes.append(
+            Process("channel", "channel", {"site": where, "source": channel, "poses": poses})
+        )
     known = dict.fromkeys([p.role for p in processes] + [p.name for p in processes])
     if unknown := [name for name in only if name not in known]:
         choices = ", ".join(list(known)[:20])

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from rclpy.node import Node
 
-from beamckm_ros.msg import BeamCommand, Rss
+from beamckm_ros.msg import Rss
 from beamckm_ros.nodes import convert, topics
+from beamckm_ros.nodes.channel import AirTopics
 from beamckm_ros.nodes.health import Health
 from beamckm_ros.nodes.parameters import now_s, parameter
+from beamckm_ros.nodes.readiness import missing_nodes
 from beamckm_ros.sim.scenario import load_scenario
 from beamckm_ros.sim.world import SLOT_S, World
 from beamckm_ros.site import load_site
@@ -31,14 +33,8 @@ class SimulatorNode(Node):
         self._duration_s = parameter(self, "duration_s", 60.0)
         self._world = World(self._site, scenario)
         self._uavs = [route.uav for route in scenario.routes]
-        self._poses, self._true_poses, self._receivers = (
-            {uav: topic.publisher(self, uav) for uav in self._uavs}
-            for topic in (topics.POSE, topics.TRUE_POSE, topics.RECEIVER)
-        )
-        health = Health(self)
-        for station in self._site.stations:
-            guarded = health.guard(topics.APPLIED.name(station.id), self._on_applied)
-            topics.APPLIED.subscribe(self, station.id, guarded)
+        self._poses = {uav: topics.POSE.publisher(self, uav) for uav in self._uavs}
+        self._air = AirTopics(self, Health(self), self._site, self._world, self._uavs)
         for uav in self._uavs:
             topics.RSS.subscribe(self, uav, self._on_report)
         self._reports: dict[str, Rss] = {}
@@ -46,9 +42,6 @@ class SimulatorNode(Node):
         halves = cycle((self._send_poses, self._measure))
         self.create_timer(SLOT_S / 2, lambda: next(halves)(now_s(self)))
         self._progress = self.create_timer(PROGRESS_EVERY_S, self._log_progress)
-
-    def _on_applied(self, message: BeamCommand) -> None:
-        self._world.radiate(convert.beam_from_ros(message))
 
     def _on_report(self, message: Rss) -> None:
         self._reports[message.uav] = message
@@ -58,13 +51,7 @@ class SimulatorNode(Node):
             self.get_logger().info(f"taking off for {self._duration_s:g} s")
 
     def _missing(self) -> list[str]:
-        missing = [f"a link to {uav}" for uav in self._uavs if uav not in self._reports]
-        for station in self._site.stations:
-            if not self.count_publishers(topics.APPLIED.name(station.id)):
-                missing.append(f"the driver of {station.id}")
-        if not all(publisher.get_subscription_count() for publisher in self._true_poses.values()):
-            missing.append("the recorder")
-        return missing
+        return missing_nodes(self, self._site, self._uavs, self._reports)
 
     def _flown_s(self, time_s: float) -> float:
         return 0.0 if self._take_off_s is None else max(time_s - self._take_off_s, 0.0)
@@ -79,11 +66,9 @@ class SimulatorNode(Node):
     def _measure(self, time_s: float) -> None:
         flown_s = self._flown_s(time_s)
         for uav in self._uavs:
-            for measurement in self._world.measure(uav, flown_s, time_s):
-                self._receivers[uav].publish(convert.measurement_to_ros(measurement))
+            self._air.report(self._world.measure(uav, flown_s, time_s))
             if 0 < flown_s <= self._duration_s:
-                position_m = self._world.position_m(uav, flown_s).tolist()
-                self._true_poses[uav].publish(convert.pose_to_ros(position_m, time_s))
+                self._air.reveal(uav, self._world.position_m(uav, flown_s), time_s)
 
     def _log_progress(self) -> None:
         if self._take_off_s is None:

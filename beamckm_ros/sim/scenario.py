@@ -12,6 +12,8 @@ from beamckm_ros.files import read_limited
 from beamckm_ros.site import Site
 from beamckm_ros.site.section import RosName, Section, explain
 
+RSS_SIGMA_DB = 1.2
+
 
 class Route(Section):
     """A loop at constant speed: after the last waypoint comes the first."""
@@ -31,9 +33,9 @@ class Scenario(Section):
     version: int = Field(1, ge=1, le=1)
     truth: Path = Field(description="A saved channel map of the site's stations")
     credit: str = Field("", description="For the data, shown in the report")
-    routes: tuple[Route, ...] = Field(min_length=1)
+    routes: tuple[Route, ...] = Field((), description="None if something else flies")
     position_sigma_m: float = Field(1.5, ge=0, le=100, description="Drifting error on each axis")
-    rss_sigma_db: float = Field(1.2, ge=0, le=20)
+    rss_sigma_db: float = Field(RSS_SIGMA_DB, ge=0, le=20)
     seed: int = Field(0, ge=0)
 
 
@@ -44,6 +46,8 @@ def load_scenario(path: Path, site: Site) -> Scenario:
         raise InputError(f"{path}: not valid YAML. Correct it.") from error
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from error
+    if not scenario.routes:
+        raise InputError(f"{path}: there are no `routes`. Add one.")
     unused = {uav.id for uav in site.uavs}
     for route in scenario.routes:
         if route.uav not in unused:

@@ -99,3 +99,14 @@ def with_setting(site: Site, key: str, value: str) -> Site:
     for section in sections:
         section[last] = value
     return section_of(Site, f"{key[:70]}={value[:70]}", **keys)
+
+
+def numbers(option: str, text: str, form: str, *counts: int) -> list[float]:
+    """An option's value, such as `3,-4.5`, that holds one of these counts of numbers."""
+    try:
+        values = [float(part) for part in text.split(",")]
+    except ValueError:
+        values = []
+    if len(values) not in counts or not all(abs(value) < 1e9 for value in values):
+        raise InputError(f"{option} is {text[:70]!r}. Give {form}.")
+    return values

@@ -33,7 +33,7 @@ def read_osm(path: Path, content: bytes) -> tuple[list[Any], list[Tags]]:
 def _buildings(file: Any) -> tuple[list[Any], list[Tags]]:
     relations = []
     wanted = osmium.filter.KeyFilter(*_KEYS)
-    for relation in osmium.FileProcessor(file, osmium.osm.RELATION).with_filter(wanted):
+    for relation in _objects(file, osmium.osm.RELATION).with_filter(wanted):
         if relation.tags.get("type") == "multipolygon" and relation.visible:
             ways = [(m.ref, m.role == "inner") for m in relation.members if m.type == "w"]
             relations.append((ways, read_tags(dict(relation.tags))))
@@ -55,12 +55,17 @@ def _buildings(file: Any) -> tuple[list[Any], list[Tags]]:
     return shapes, tags
 
 
+def _objects(file: Any, kind: Any) -> Any:
+    """Untyped, since which class they are of follows from `kind`."""
+    return osmium.FileProcessor(file, kind)
+
+
 def _ways(file: Any, members: set[int]) -> tuple[dict[int, list[Any]], dict[int, Tags]]:
     """The points of the buildings' ways and of `members`, less those cut from the extract."""
     nodes: dict[int, list[int]] = {}
     places: dict[int, tuple[float, float] | None] = {}
     tagged = {}
-    for way in osmium.FileProcessor(file, osmium.osm.WAY):
+    for way in _objects(file, osmium.osm.WAY):
         is_building = any(key in way.tags for key in _KEYS)
         if way.visible and (is_building or way.id in members):
             refs = nodes[way.id] = []
@@ -69,7 +74,7 @@ def _ways(file: Any, members: set[int]) -> tuple[dict[int, list[Any]], dict[int,
                 places[node.ref] = _place(node.location)  # some exports put it on the way
             if is_building:
                 tagged[way.id] = read_tags(dict(way.tags))
-    for node in osmium.FileProcessor(file, osmium.osm.NODE):
+    for node in _objects(file, osmium.osm.NODE):
         if node.id in places:
             places[node.id] = _place(node.location)
     return {way: list(filter(None, map(places.get, refs))) for way, refs in nodes.items()}, tagged

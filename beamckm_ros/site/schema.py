@@ -130,7 +130,9 @@ class Site(Section):
     version: int = Field(FORMAT_VERSION, ge=1, description="Of the file's format")
     name: str = Field("site", max_length=200, description="Shown in reports")
     origin: Origin
-    buildings: Path | None = Field(None, description="GeoJSON; without it, an open field")
+    buildings: Path | None = Field(
+        None, description="GeoJSON, `.osm` or `.osm.pbf`; without it, an open field"
+    )
     area: Area = Area()
     carrier_hz: float = Field(2.4e9, ge=1e8, le=3e11, description="Carrier frequency")
     noise_dbm: float = Field(-87, ge=-200, le=0, description="Noise power at the UAV")

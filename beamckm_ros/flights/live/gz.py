@@ -50,5 +50,9 @@ class GzProcess:
         *lines, self._unfinished = (self._unfinished + data).split(b"\n")
         return [line for line in lines if line]
 
+    def send(self, line: bytes) -> None:
+        assert self._child.stdin
+        os.write(self._child.stdin.fileno(), line)
+
     def close(self) -> None:
         children.stop([self._child], GRACE_S)

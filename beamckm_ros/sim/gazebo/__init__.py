@@ -1,0 +1,1 @@
+"""A site as a Gazebo world, and missions flown in it."""
