@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 pytest.importorskip("rclpy")
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from nav_msgs.msg import Odometry
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import NavSatFix
 from std_msgs.msg import Float64
 
@@ -25,6 +26,9 @@ PLACES = {
     "Taveuni": (-16.8, 179.9995, 40.0, 52.11),
 }
 PX4_TOPIC = "/fmu/out/vehicle_local_position"
+PX4_QOS = QoSProfile(
+    depth=1, reliability=ReliabilityPolicy.BEST_EFFORT, durability=DurabilityPolicy.TRANSIENT_LOCAL
+)
 
 
 def origin(place):

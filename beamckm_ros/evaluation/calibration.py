@@ -1,29 +1,29 @@
 """What recorded RSS says about each station: how much stronger it is, and how far it is turned."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from beamckm_ros.evaluation.course import true_position_at
+from beamckm_ros.evaluation.heading import TURNS_DEG, best_turn
 from beamckm_ros.flights.flight import Flight
 from beamckm_ros.flights.frames import Points
 from beamckm_ros.flights.radio_log import Reading
-from beamckm_ros.flights.track import Floats
+from beamckm_ros.flights.track import Floats, Mask
 from beamckm_ros.maps.channel_map import ChannelMap
 from beamckm_ros.radio.arrays import LOST_SNR_DB, Weights, beamwidth_axes, steer
 from beamckm_ros.radio.covariance import gain_of, peak_gain
-from beamckm_ros.radio.paths import LEFT, POWER, SPREAD, UP, Antenna, Paths, element_gain
+from beamckm_ros.radio.paths import LEFT, POWER, UP, Antenna, Paths, element_gain
+from beamckm_ros.radio.prior import free_space
 from beamckm_ros.site import Site, Station
 from beamckm_ros.site.frames import panel_axes
 
 LEAST_READINGS, MOST_READINGS = 30, 500  # a station
-WIDEST_TURN_DEG = 45.0
-POSITION_ERROR_M = 1.5
+IN_SIGHT = 0.8  # of the power in free space
 CLEAR_DB = 6.0  # above a lost link: a reading that is more signal than noise
-OUTLIER_DB = 2.0  # the scale of the Cauchy loss; a misplaced shadow is an error of tens
-BLOCKS, RESAMPLES = 12, 200
-MOST_DOUBT_DEG, WORST_FIT_DB = 2.0, 6.0  # past either, no heading is given
 
 
 @dataclass(frozen=True)
@@ -66,43 +66,33 @@ def calibrate(site: Site, channel_map: ChannelMap, flight: Flight) -> list[Fit]:
 
 def _fit(site: Site, station: Station, readings: list[Reading], at_m: Points, paths: Paths) -> Fit:
     beams = [_beam(station, reading) for reading in readings]
-    measured_db = np.array([reading.rss_dbm for reading in readings]) - site.noise_dbm
-    clear = measured_db > LOST_SNR_DB + CLEAR_DB
-
-    def tried(turns_deg: Floats) -> tuple[Floats, Floats, Floats]:
-        """For each turn: the SNRs, the offset that fits them best, and each reading's loss."""
-        gains = _gains(station, at_m, paths, beams, turns_deg)
-        snr_db = 10 * np.log10(gains + 1e-25) + station.power_dbm - site.noise_dbm
-        errors_db = (measured_db - snr_db)[:, clear] if clear.any() else 0 * snr_db
-        offsets_db = np.median(errors_db, axis=1, keepdims=True)
-        misses_db = measured_db - _as_read_db(snr_db + offsets_db)
-        return snr_db, offsets_db[:, 0], np.log1p((misses_db / OUTLIER_DB) ** 2)
-
-    def error_db(snr_db: Floats) -> float:
-        return round(float(np.median(np.abs(measured_db - _as_read_db(snr_db)))), 2)
-
-    (stated_db,), (offset_db,), _ = tried(np.zeros(1))
-    fitted_db, turn_deg, doubt_deg = stated_db + offset_db, None, None
-    enough = np.sum(clear & (stated_db > -100)) >= LEAST_READINGS
-    if enough and sum(beam is not None for beam in beams) >= LEAST_READINGS:
-        step_deg = min(1.0, 8 / (station.array.columns * station.array.spacing))
-        coarse_deg = np.arange(-WIDEST_TURN_DEG, WIDEST_TURN_DEG + 1e-6, step_deg)
-        coarse = tried(coarse_deg)
-        fine_deg = coarse_deg[coarse[2].sum(axis=1).argmin()] + step_deg * np.linspace(-1, 1, 21)
-        turns_deg = np.r_[coarse_deg, fine_deg]
-        snr_db, offsets_db, losses = map(np.concatenate, zip(coarse, tried(fine_deg), strict=True))
-        best, doubt = losses.sum(axis=1).argmin(), _doubt_deg(turns_deg, losses)
-        turned_db = snr_db[best] + offsets_db[best]
-        inside = abs(turns_deg[best]) < WIDEST_TURN_DEG
-        if inside and doubt <= MOST_DOUBT_DEG and error_db(turned_db) <= WORST_FIT_DB:
-            turn_deg, doubt_deg = round(float(turns_deg[best]), 1) + 0.0, max(round(doubt, 1), 0.1)
-            fitted_db, offset_db = turned_db, offsets_db[best]
-    figures = Calibration(
-        len(readings), error_db(stated_db), round(float(offset_db), 2) if enough else None,
-        turn_deg, doubt_deg, error_db(fitted_db) if enough else None,
-    )  # fmt: skip
-    levels_db = measured_db, _as_read_db(stated_db), _as_read_db(fitted_db if enough else stated_db)
     time_s = np.array([reading.time_s for reading in readings])
+    measured_db = np.array([reading.rss_dbm for reading in readings]) - site.noise_dbm
+
+    def snr_db(turns_deg: Floats, chosen: Mask) -> Floats:
+        gains = _gains(station, at_m[chosen], paths[chosen], compress(beams, chosen), turns_deg)
+        return 10 * np.log10(gains + 1e-25) + station.power_dbm - site.noise_dbm
+
+    def error_db(expected_db: Floats) -> float:
+        return round(float(np.median(np.abs(measured_db - _as_read_db(expected_db)))), 2)
+
+    # A reflection that the map has misplaced looks just like a turned array, so none is used.
+    sure = _in_sight(site, station, at_m, paths) & [beam is not None for beam in beams]
+    every, turn = np.ones_like(sure), None
+    if sure.sum() >= LEAST_READINGS:
+        distance_m = np.linalg.norm((at_m[sure] - station.position_m)[:, :2], axis=1)
+        turn = best_turn(time_s[sure], distance_m, measured_db[sure], snr_db(TURNS_DEG, sure))
+    stated_db, turned_db = snr_db(np.array([0, turn.deg if turn else 0]), every)
+    clear = (measured_db > LOST_SNR_DB + CLEAR_DB) & (stated_db > -100)
+    offset_db = turn.offset_db if turn else None
+    if offset_db is None and clear.sum() >= LEAST_READINGS:
+        offset_db = round(float(np.median((measured_db - stated_db)[clear])), 1)
+    fitted_db = turned_db + (offset_db or 0)
+    figures = Calibration(
+        len(readings), error_db(stated_db), offset_db, turn and turn.deg, turn and turn.doubt_deg,
+        None if offset_db is None else error_db(fitted_db),
+    )  # fmt: skip
+    levels_db = measured_db, _as_read_db(stated_db), _as_read_db(fitted_db)
     return Fit(station, figures, time_s, *(site.noise_dbm + level_db for level_db in levels_db))
 
 
@@ -110,14 +100,11 @@ def _as_read_db(snr_db: Floats) -> Floats:
     return np.maximum(snr_db, LOST_SNR_DB)
 
 
-def _doubt_deg(turns_deg: Floats, losses: Floats) -> float:
-    """How far the best turn moves when stretches of the flight are drawn again."""
-    blocks = np.column_stack([part.sum(axis=1) for part in np.array_split(losses, BLOCKS, axis=1)])
-    draws = np.random.default_rng(0).multinomial(BLOCKS, np.ones(BLOCKS) / BLOCKS, RESAMPLES)
-    moves_deg = turns_deg[(blocks @ draws.T).argmin(axis=0)] - turns_deg[blocks.sum(1).argmin()]
-    # Turns that no reading tells apart tie in every draw, so they are counted apart.
-    ties_deg = turns_deg[losses.sum(axis=1) <= losses.sum(axis=1).min() + 1]
-    return float(max(np.percentile(np.abs(moves_deg), 90), np.ptp(ties_deg) / 2))
+def _in_sight(site: Site, station: Station, at_m: Points, paths: Paths) -> Mask:
+    """Where the map has the straight path at about its full strength."""
+    direct = free_space(station, site.carrier_hz, at_m)
+    along = np.abs(paths[..., LEFT : UP + 1] - direct[..., LEFT : UP + 1]).max(axis=-1) < 1
+    return np.sum(paths[..., POWER] * along, axis=1) > IN_SIGHT * direct[:, 0, POWER]
 
 
 def _beam(station: Station, reading: Reading) -> Weights | None:
@@ -131,16 +118,13 @@ def _beam(station: Station, reading: Reading) -> Weights | None:
 
 
 def _gains(
-    station: Station, at_m: Points, paths: Paths, beams: list[Weights | None], turns_deg: Floats
+    station: Station, at_m: Points, paths: Paths, beams: Iterable[Weights | None], turns_deg: Floats
 ) -> Floats:
     """[turn, reading]. A beam that was not recorded is taken to follow the strongest path."""
     directions = _directions(station, at_m, paths)
-    apertures = np.linalg.norm(beamwidth_axes(station), axis=1)
-    blur = apertures.max() * POSITION_ERROR_M / np.linalg.norm(at_m - station.position_m, axis=1)
     flat = directions.reshape(-1, 3)
     stated = element_gain(Antenna.of(station), flat)
     turned = np.repeat(paths[:, None], len(turns_deg), axis=1)  # [reading, turn, path, 4]
-    turned[..., SPREAD] = np.hypot(turned[..., SPREAD], blur.clip(max=1)[:, None, None])
     for n, turn_deg in enumerate(turns_deg):
         real = station.model_copy(update={"heading_deg": station.heading_deg + turn_deg})
         turned[:, n, :, LEFT : UP + 1] = directions @ beamwidth_axes(real).T

@@ -59,7 +59,11 @@ def prepare(
         Process("channel", "channel", {**where, "poses": "gazebo", "truth": str(scenario.truth)}),
         Process("recorder", "recorder", {**where, "bag": str(out.absolute() / "bag")}),
     ]
-    flight = {"world": str(world), "mission": str(folder / "mission.json"), "gui": gui}
+    flight: dict[str, str | float] = {
+        "world": str(world),
+        "mission": str(folder / "mission.json"),
+        "gui": gui,
+    }
     processes = [
         Process("gazebo", "gazebo", {**where, **flight, "duration_s": duration_s}),
         *(replace(p, parameters=p.parameters | {"use_sim_time": True}) for p in on_its_clock),

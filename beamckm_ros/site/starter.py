@@ -28,8 +28,8 @@ name: {name}
 origin:
   lat: {origin.lat:.7f}
   lon: {origin.lon:.7f}
-  # The ground's height above sea level. Flying live needs it. While it is unset, a replay takes
-  # the ground to be where the flight took off.
+  # The ground's height above sea level. While it is unset, the ground is taken to be where each
+  # vehicle took off.
   # alt_amsl_m: 0
 
 # Relative to this file. {guessed:.0%} of its heights are guesses.{credit}

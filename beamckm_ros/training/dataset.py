@@ -36,13 +36,14 @@ def make_dataset(
 
     A sample is named after all that makes it, so a stopped run resumes and nothing is replaced.
     """
+    recipe = f"{layers} {rays} {seed}".encode()
+    digests = [hashlib.sha256(read_limited(s, MAX_FILE_MB) + recipe).hexdigest() for s in sources]
     require_sionna()
     from beamckm_ros.radio import tracer
 
     for number in range(samples):
-        source = sources[number % len(sources)]
-        recipe = read_limited(source, MAX_FILE_MB) + f"{layers} {rays} {seed}".encode()
-        path = out / f"sample-{number:05}-{hashlib.sha256(recipe).hexdigest()[:8]}.safetensors"
+        source, digest = sources[number % len(sources)], digests[number % len(sources)]
+        path = out / f"sample-{number:05}-{digest[:8]}.safetensors"
         if not path.exists():
             rng = np.random.default_rng([seed, number])
             if source.suffix.lower() in (".yaml", ".yml"):

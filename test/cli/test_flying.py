@@ -39,6 +39,12 @@ def test_the_demo_flies_munich_through_acknowledged_handovers(tmp_path):
     assert len(deserialize_message(beams[0], BeamCommand).weights_re) == 16
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
+    command = [*BEAMCKM, "replay", "demo", tmp_path / "bag", "--out", tmp_path / "again"]
+    subprocess.run(command, check=True)
+    again = json.loads((tmp_path / "again" / "summary.json").read_text())
+    assert again["live"]["reproduced"] and again["live"]["same_station_pct"] > 95
+    assert again["policies"]["controller"]["share_pct"] == pytest.approx(share["controller"], abs=3)
+
 
 def test_ctrl_c_in_an_unrolled_flight_leaves_a_bag_and_a_report(tmp_path):
     command = [*BEAMCKM, "demo", "--out", tmp_path, "--sca", "unrolled", "--duration", 600]

@@ -13,11 +13,11 @@ from field_site import NEAR_WEST_M, field_file, free_port, loss_from_west_db, st
 from pymavlink import mavutil
 from ros_rig import BEAMCKM, Outsider, Program
 from rosbags.rosbag2 import Reader
-from stack_messages import EARTH, PX4_TOPIC, Vehicle, origin
+from stack_messages import EARTH, PX4_QOS, PX4_TOPIC, Vehicle, origin
 
 # isort: split
 from nav_msgs.msg import Odometry
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Float32
 
@@ -26,9 +26,6 @@ from beamckm_ros.nodes.convert import position_m
 from beamckm_ros.nodes.loopback import private_network
 
 FLIGHTS = Path(__file__).parents[3] / "shared/data/flights"
-PX4_QOS = QoSProfile(
-    depth=1, reliability=ReliabilityPolicy.BEST_EFFORT, durability=DurabilityPolicy.TRANSIENT_LOCAL
-)
 ONLY_WEST = [station("west", -100, 0, 90)]
 recorded = pytest.mark.skipif(not FLIGHTS.exists(), reason="the recorded flights are not here")
 

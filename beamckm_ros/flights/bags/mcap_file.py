@@ -9,7 +9,9 @@ from typing import IO, Any
 
 import lz4.frame
 import zstandard
-from mcap.exceptions import McapError
+from mcap.data_stream import ReadDataStream
+from mcap.exceptions import EndOfFile, McapError
+from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
 from mcap.records import Channel, Chunk, Message, Schema
 from mcap.stream_reader import StreamReader, breakup_chunk
@@ -17,6 +19,7 @@ from mcap.stream_reader import StreamReader, breakup_chunk
 from beamckm_ros.flights.bags.contents import Contents, Topic
 
 MAX_RECORD_BYTES = 2**30
+RECORD_PREFIX_BYTES = 9  # its opcode and its length
 
 _DAMAGE = (
     McapError, ValueError, struct.error, zstandard.ZstdError, RuntimeError, OverflowError,
@@ -61,8 +64,7 @@ class _Reader:
         with suppress(*_DAMAGE, OSError):
             summary = SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary()
         if not (summary and summary.chunk_indexes and summary.channels and summary.schemas):
-            file.seek(0)
-            yield from _stream(file, skip_magic=False)
+            yield from _without_index(file)
             return
         yield from (*summary.schemas.values(), *summary.channels.values())
         for index in sorted(summary.chunk_indexes, key=lambda index: index.chunk_start_offset):
@@ -85,6 +87,20 @@ class _Reader:
                 for record in _stream(io.BytesIO(start)):
                     records.append(record)
         return [record for record in records if not isinstance(record, Chunk)]
+
+
+def _without_index(file: IO[bytes]) -> Iterator[Any]:
+    """The library's reader would drop the whole of a last chunk that is cut short."""
+    end = file.seek(0)
+    try:
+        for record in _stream(file, skip_magic=False):
+            end = file.tell()
+            yield record
+    except EndOfFile:
+        file.seek(end)
+        if file.read(RECORD_PREFIX_BYTES).startswith(bytes([Opcode.CHUNK])):
+            yield Chunk.read(ReadDataStream(file))
+        raise
 
 
 def _stream(file: IO[bytes], skip_magic: bool = True) -> Iterator[Any]:
