@@ -14,6 +14,7 @@ INTERRUPTED = 130
 
 def main() -> None:
     signal.signal(signal.SIGINT, _interrupt)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         from beamckm_ros.cli.app import app
 

@@ -88,7 +88,7 @@ def _view_m(outcome: Outcome) -> NDArray[np.float64]:
 
 def link_chart(outcome: Outcome) -> str:
     """The SNR in the colour of the serving station, over the height."""
-    figure = Figure(figsize=(9, 3.8), layout="constrained")
+    figure = _strips(3.8, between=0.1)
     above, below = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     time_s, link, floor_db = outcome.time_s, outcome.services["controller"], LOST_SNR_DB - 4
     _fill(above, time_s, link, np.maximum(link.snr_db, floor_db), floor_db)
@@ -105,7 +105,7 @@ def rate_chart(
     time_s: NDArray[np.float64], services: Mapping[str, Service], oracle: Service
 ) -> str:
     """One panel for each policy, under the oracle's rate, in the colour of the serving station."""
-    figure = Figure(figsize=(9, 0.6 + 1.5 * len(services)), layout="constrained")
+    figure = _strips(0.6 + 1.5 * len(services), between=0.35)
     panels = figure.subplots(len(services), sharex=True, sharey=True, squeeze=False)[:, 0]
     for axes, (title, service) in zip(panels, services.items(), strict=True):
         _fill(axes, time_s, service, rate_bps_per_hz(service), 0)
@@ -131,6 +131,13 @@ def rss_chart(outcome: Outcome) -> str:
         axes.set(title=title, xlabel="predicted RSS, dBm", xlim=span_dbm, ylim=span_dbm)
     stated.set(ylabel="measured RSS, dBm")
     return _svg(figure)
+
+
+def _strips(height_in: float, between: float) -> Figure:
+    """For panels over time. Working out their margins would take as long as drawing them."""
+    figure = Figure(figsize=(9, height_in))
+    figure.subplots_adjust(0.07, 0.5 / height_in, 0.99, 1 - 0.3 / height_in, hspace=between)
+    return figure
 
 
 def _runs(time_s: NDArray[np.float64], service: Service) -> list[tuple[int, NDArray[np.intp]]]:

@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass, fields
+from itertools import accumulate
 
 import numpy as np
-from scipy.signal import lfilter
 
 from beamckm_ros.errors import InputError
 from beamckm_ros.flights.flight import Flight
@@ -60,4 +60,4 @@ def _drift(slots: int) -> Points:
     """The simulator's position error, of unit size, and the same in every replay."""
     kept, noise = math.exp(-SLOT_S / DRIFT_S), np.random.default_rng(0).normal(size=(slots, 3))
     noise[1:] *= math.sqrt(1 - kept**2)
-    return lfilter([1], [1, -kept], noise, axis=0)
+    return np.array(list(accumulate(noise, lambda error, new: kept * error + new))).reshape(-1, 3)

@@ -14,7 +14,7 @@ from beamckm_ros.flights.radio_log import SAME_BEAM, RadioLog, Reading, SentBeam
 from beamckm_ros.flights.track import Floats
 from beamckm_ros.site import Site
 
-REPRODUCED_PCT = 90.0  # of the beams; with fewer, the recorded RSS says little about the new ones
+REPRODUCED_PCT = 95.0  # of the beams; with fewer, the recorded RSS says little about the new ones
 
 
 @dataclass(frozen=True)

@@ -34,9 +34,11 @@ class RadioLog:
     true_poses: NDArray[np.float64] | None = None  # [n, (time, east, north, up)], of a simulator
 
     def earlier_by(self, shift_s: float) -> "RadioLog":
+        """Beams from before the new time 0 are left out: their poses were not recorded."""
+        decided = (beam for beam in self.decided if beam.time_s >= shift_s)
         return RadioLog(
             [entry._replace(time_s=entry.time_s - shift_s) for entry in self.readings],
-            [entry._replace(time_s=entry.time_s - shift_s) for entry in self.decided],
+            [entry._replace(time_s=entry.time_s - shift_s) for entry in decided],
             None if self.true_poses is None else self.true_poses - (shift_s, 0, 0, 0),
         )
 

@@ -42,7 +42,7 @@ def test_the_demo_flies_munich_through_acknowledged_handovers(tmp_path):
     command = [*BEAMCKM, "replay", "demo", tmp_path / "bag", "--out", tmp_path / "again"]
     subprocess.run(command, check=True)
     again = json.loads((tmp_path / "again" / "summary.json").read_text())
-    assert again["live"]["reproduced"] and again["live"]["same_station_pct"] > 95
+    assert again["live"]["same_beam_pct"] > 90 and again["live"]["same_station_pct"] > 95
     assert again["policies"]["controller"]["share_pct"] == pytest.approx(share["controller"], abs=3)
 
 
