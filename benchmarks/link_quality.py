@@ -1,4 +1,4 @@
-"""Both policies beside the beam sweeps, on flights that are fast, climbing, late or mismeasured.
+"""Both policies beside the beam sweeps, on hard flights and with limited hardware.
 
 usage: link_quality.py CITY.geojson... [--source prior] [--map-error 1] [--truth raytrace]
 
@@ -8,7 +8,7 @@ buildings, and the controller's map from a copy that is `--map-error` wrong.
 
 import argparse
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from beamckm_ros.evaluation.baselines import Channel
 from beamckm_ros.evaluation.metrics import score
 from beamckm_ros.radio.arrays import LOST_SNR_DB
 from beamckm_ros.sim.world import SLOT_S
+from beamckm_ros.site.radios import Hardware
 
 SLOTS, FLIGHTS = 1200, 4
 POSE_SIGMA_M, POSE_MEMORY, RSS_SIGMA_DB = 1.5, 0.99, 1.2
@@ -30,6 +31,7 @@ class Case:
     climbs: bool = False
     delay_slots: int = 0
     rss_offset_db: float | None = 0  # None: no RSS at all
+    hardware: Hardware = field(default_factory=Hardware)
 
 
 CASES = {
@@ -40,6 +42,8 @@ CASES = {
     "RSS 6 dB high": Case(rss_offset_db=6),
     "RSS 6 dB low": Case(rss_offset_db=-6),
     "no RSS": Case(rss_offset_db=None),
+    **{f"{bits}-bit phases": Case(hardware=Hardware(phase_bits=bits)) for bits in (6, 3, 2, 1)},
+    **{f"DFT beams x{n}": Case(hardware=Hardware(dft_codebook=n)) for n in (2, 1)},
 }
 
 
@@ -80,7 +84,8 @@ def figures(site, channel_map, truth, case, policies=("predictive", "paper")):
         services = {}
         for policy in policies:
             tuned = site.with_controller(policy=policy, latency_s=case.delay_slots * SLOT_S)
-            controller = Controller(tuned, channel_map)
+            radios = tuple(s.model_copy(update={"hardware": case.hardware}) for s in site.stations)
+            controller = Controller(tuned.model_copy(update={"stations": radios}), channel_map)
             services[policy] = fly(controller, channel, true_m, case, np.random.default_rng(flight))
         services["sweep"] = channel.sweep(RSS_SIGMA_DB)
         services["ideal sweep"] = channel.sweep(RSS_SIGMA_DB, ideal=True)

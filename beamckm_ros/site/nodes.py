@@ -127,7 +127,7 @@ class NodeSettings(Section):
     """The `nodes` section."""
 
     beam_lifetime_s: float = Field(
-        1.0, ge=0.2, le=60, description="A beam that is not renewed goes off after this"
+        1.0, ge=0.2, le=60, description="A beam that is not renewed expires after this"
     )
     retry_s: float = Field(
         0.1, ge=0.01, le=10, description="An unanswered handover step is repeated after this"

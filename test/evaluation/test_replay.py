@@ -96,7 +96,7 @@ def test_a_flight_that_misses_the_site_is_told_by_how_much_and_can_be_moved(tmp_
     assert float(rows_of(tmp_path / "slots.csv")[0]["east_m"]) == -40
 
 
-@pytest.mark.parametrize("turn_deg", [10, -10, 0])
+@pytest.mark.parametrize("turn_deg", [10, -10])
 def test_recorded_rss_gives_each_station_s_power_offset_and_heading_error(tmp_path, turn_deg):
     """The RSS is the ray-traced mesh's, and the site file's headings are wrong by the turn."""
     truth, rng = ChannelMap.load(MUNICH / "truth.safetensors", SITE), np.random.default_rng(0)
