@@ -21,6 +21,11 @@ def read_limited(path: Path, limit_mb: int) -> bytes:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
 
 
+def refuse_existing(*paths: Path) -> None:
+    for path in filter(os.path.lexists, paths):
+        raise InputError(f"{path} exists already. Move it, or choose another name.")
+
+
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """A scratch path, with the same suffix, that replaces `path` if the block succeeds."""

@@ -2,8 +2,8 @@
 
 usage: command_speed.py CITY.geojson
 
-Times are in seconds, and in starts of a bare Python that imports numpy, from the same run. The large
-site has ten times the ground, buildings and stations; the long flight ten times the samples.
+Times are in seconds, and in starts of a bare Python that imports numpy, from the same run. The
+large site has ten times the ground, buildings and stations; the long flight ten times the samples.
 """
 
 import os

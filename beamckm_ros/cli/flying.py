@@ -29,7 +29,7 @@ def run(
     source: Source = "",
     only: Annotated[
         list[str] | None,
-        typer.Option(help="Start only this role (controller, driver, agent) or node. Repeatable."),
+        typer.Option(help="Start only this role, such as controller, or node. Repeatable."),
     ] = None,
     poses: Annotated[str, typer.Option(help="Every UAV's source, such as px4.")] = "",
     channel: Annotated[

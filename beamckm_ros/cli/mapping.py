@@ -11,7 +11,7 @@ import typer
 from beamckm_ros.cli.flying import Source
 from beamckm_ros.cli.progress import progress_bar
 from beamckm_ros.errors import InputError
-from beamckm_ros.files import atomic_path
+from beamckm_ros.files import atomic_path, refuse_existing
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -91,8 +91,3 @@ def world(
 
     refuse_existing(*(out / name for name in FILES))
     print(f"The world is {write_world(load_site(site), out, {}).absolute()}")
-
-
-def refuse_existing(*paths: Path) -> None:
-    for path in filter(os.path.lexists, paths):
-        raise InputError(f"{path} exists already. Move it, or choose another name.")

@@ -13,9 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from beamckm_ros.cli.flying import Source, show_policies
-from beamckm_ros.cli.mapping import refuse_existing
 from beamckm_ros.cli.progress import progress_bar
 from beamckm_ros.errors import InputError
+from beamckm_ros.files import refuse_existing
 
 if TYPE_CHECKING:
     from beamckm_ros.evaluation.outcome import Outcome

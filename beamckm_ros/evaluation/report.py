@@ -6,8 +6,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from beamckm_ros.evaluation import baselines, charts, metrics
 from beamckm_ros.evaluation.baselines import Channel
 from beamckm_ros.evaluation.outcome import Outcome
@@ -20,6 +18,7 @@ from beamckm_ros.radio.arrays import LOST_SNR_DB
 from beamckm_ros.sim.scenario import Scenario
 from beamckm_ros.site import Site
 from beamckm_ros.site.building_file import is_osm
+from beamckm_ros.templates import render
 
 TITLES = {
     "controller": "This controller",
@@ -75,18 +74,11 @@ def _pictures(outcome: Outcome) -> dict[str, Any]:
 def write_files(
     out: Path, page: str, summary: dict[str, Any], tables: dict[str, str], **more: Any
 ) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    html = templates.get_template(f"{page}.html.jinja").render(
-        summary=summary, titles=TITLES, baselines=baselines, metrics=metrics,
-        lost_snr_db=LOST_SNR_DB, weak_snr_db=WEAK_SNR_DB, **more,
+    html = render(
+        __package__, f"{page}.html.jinja", summary=summary, titles=TITLES, baselines=baselines,
+        metrics=metrics, lost_snr_db=LOST_SNR_DB, weak_snr_db=WEAK_SNR_DB, **more,
     )  # fmt: skip
     texts = tables | {"summary.json": json.dumps(summary, indent=2) + "\n", "report.html": html}
     for name, text in texts.items():
         with atomic_path(out / name) as scratch:
-            scratch.write_text(
-                text, encoding="utf-8", errors="replace"
-            )  # a file's name may be bytes
+            scratch.write_text(text, "utf-8", errors="replace")  # a file's name may be bytes

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from beamckm_ros.errors import InputError
+from beamckm_ros.files import refuse_existing
 from beamckm_ros.nodes.plan import Plan, Process, plan_site
 from beamckm_ros.sim.scenario import Scenario, load_scenario
 
@@ -66,9 +67,7 @@ def check_duration(duration_s: float) -> None:
 
 def new_folder(out: Path | None, prefix: str, *more_outputs: str) -> Path:
     out = out or Path(time.strftime(f"{prefix}-%Y%m%d-%H%M%S"))
-    for name in (*OUTPUTS, *more_outputs):
-        if os.path.lexists(out / name):
-            raise InputError(f"{out / name} exists already. Move it, or choose another folder.")
+    refuse_existing(*(out / name for name in (*OUTPUTS, *more_outputs)))
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:

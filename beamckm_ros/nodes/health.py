@@ -30,6 +30,20 @@ class Watched(Protocol):
     def silence(self) -> str: ...
 
 
+def guard(
+    fault: Callable[[str, str], None], topic: str, callback: Callable[[Any], None]
+) -> Callable[[Any], None]:
+    """A callback that drops a bad message, and tells `fault`, instead of stopping the node."""
+
+    def guarded(message: Any) -> None:
+        try:
+            callback(message)
+        except (InputError, Refusal) as error:
+            fault(f"dropped: {error}", " ".join([topic, *getattr(error, "__notes__", ())]))
+
+    return guarded
+
+
 class Health:
     """`count` and `fault` are safe on any thread. Names come from a fixed set, never a message."""
 
@@ -63,15 +77,7 @@ class Health:
         self._node.get_logger().warning(f"{name} ({self._counts[name]} so far): {detail}")
 
     def guard(self, topic: str, callback: Callable[[Any], None]) -> Callable[[Any], None]:
-        """A callback that drops and counts a bad message instead of stopping the node."""
-
-        def guarded(message: Any) -> None:
-            try:
-                callback(message)
-            except (InputError, Refusal) as error:
-                self.fault(f"dropped: {error}", " ".join([topic, *getattr(error, "__notes__", ())]))
-
-        return guarded
+        return guard(self.fault, topic, callback)
 
     def watch(self, name: str, watched: Watched) -> None:
         """Warn for as long as it is silent, and log that once."""

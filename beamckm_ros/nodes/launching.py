@@ -16,7 +16,7 @@ Arguments = dict[str, tuple[str | None, str]]  # name: (default, description)
 
 SITE: Arguments = {
     "site": (None, "The site file"),
-    "only": ("", "Roles (controller, driver, agent) or nodes, separated by commas; empty for all"),
+    "only": ("", "Roles, such as controller, or nodes, separated by commas; empty for all"),
     "channel": ("", "Simulate RSS from a map of this source; empty if there are real receivers"),
 }
 FLIGHT: Arguments = {

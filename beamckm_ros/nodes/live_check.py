@@ -2,8 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import rclpy
@@ -11,12 +12,12 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from beamckm_ros.errors import InputError
 from beamckm_ros.flights.live.doubts import misplacement
 from beamckm_ros.flights.live.local import controller_inputs
 from beamckm_ros.flights.live.source import Fix, Inputs, Stream
 from beamckm_ros.flights.live.sources import inputs_of
 from beamckm_ros.nodes.findings import Finding
+from beamckm_ros.nodes.health import guard
 from beamckm_ros.nodes.listener import Listener
 from beamckm_ros.nodes.plan import Plan
 from beamckm_ros.site import Site
@@ -65,7 +66,7 @@ class _Ear:
         self._fix: Fix | None = None
         self._topic, self._fixes = "", 0
         self._faults, self._details = Counter[str](), dict[str, str]()
-        self._listener = Listener(node, inputs, self._guard, self._on_fix)
+        self._listener = Listener(node, inputs, partial(guard, self._note), self._on_fix)
 
     def __enter__(self) -> "_Ear":
         return self
@@ -98,15 +99,6 @@ class _Ear:
             yield Finding(
                 "note", f"{name} is not at the map's {heights}, so beams only point at it."
             )
-
-    def _guard(self, topic: str, callback: Callable[[Any], None]) -> Callable[[Any], None]:
-        def guarded(message: Any) -> None:
-            try:
-                callback(message)
-            except InputError as error:
-                self._note(str(error), " ".join([topic, *getattr(error, "__notes__", ())]))
-
-        return guarded
 
     def _on_fix(self, fix: Fix, topic: str) -> None:
         self._fix, self._topic, self._fixes = fix, topic, self._fixes + 1

@@ -1,17 +1,14 @@
 """Playing a recorded flight through a site's real nodes."""
 
-import os
-import time
 from pathlib import Path
 
 import yaml
 
-from beamckm_ros.errors import InputError
 from beamckm_ros.files import atomic_path
 from beamckm_ros.flights.flight import Flight
 from beamckm_ros.flights.placing import check_near, parse_move_to
 from beamckm_ros.flights.reading import naming, read_flight
-from beamckm_ros.nodes.demo import MUNICH
+from beamckm_ros.nodes.demo import MUNICH, new_folder
 from beamckm_ros.nodes.plan import Plan, Process, load_site_with, plan_site
 from beamckm_ros.site import Site, load_site
 
@@ -31,11 +28,10 @@ def plan_replay(
     site_file: Path, bag: Path, out: Path | None, uav: str = "", move_to: str = "", **overrides: str
 ) -> tuple[Plan, Path]:
     """The nodes, a player and a recorder, and the folder that they write to."""
-    site_file, out = site_file_of(site_file), out or Path(time.strftime("replay-%Y%m%d-%H%M%S"))
+    site_file = site_file_of(site_file)
     flight = flight_to_play(load_site(site_file), bag, uav, move_to)
+    out = new_folder(out, "replay", "site.yaml")
     bench_file, recording = out.absolute() / "site.yaml", out.absolute() / "bag"
-    for path in filter(os.path.lexists, (bench_file, recording)):
-        raise InputError(f"{path} exists already. Move it, or choose another folder.")
     uav_id = _write_bench(load_site_with(site_file, **overrides), uav or flight.uav, bench_file)
     nodes = plan_site(bench_file)
     playing = {"site": str(site_file.absolute()), "bag": str(bag.absolute()), "id": uav_id}
@@ -53,9 +49,6 @@ def _write_bench(site: Site, vehicle: str, path: Path) -> str:
         station.pop("driver", None)
     entry = next((uav for uav in site.uavs if uav.id == vehicle), next(iter(site.uavs), None))
     keys["uavs"] = [entry.model_dump(include={"id", "sigma_m"}) if entry else {"id": "replayed"}]
-    try:
-        with atomic_path(path) as scratch:
-            scratch.write_text(yaml.safe_dump(keys, sort_keys=False), encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path.parent}: {error.strerror}. Choose another folder.") from error
+    with atomic_path(path) as scratch:
+        scratch.write_text(yaml.safe_dump(keys, sort_keys=False), encoding="utf-8")
     return keys["uavs"][0]["id"]

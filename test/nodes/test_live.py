@@ -2,10 +2,13 @@
 
 import math
 import os
+import subprocess
+import sys
 
 import numpy as np
 import psutil
 import pytest
+from block_site import blocks_file
 from field_site import NEAR_EAST_M, NEAR_WEST_M, field_file, loss_from_west_db
 from ros_rig import BEAMCKM, NODE, Outsider, Program
 
@@ -13,6 +16,7 @@ from ros_rig import BEAMCKM, NODE, Outsider, Program
 from builtin_interfaces.msg import Time
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import DescribeParameters
 from rosgraph_msgs.msg import Clock
 
 from beamckm_ros.msg import BeamCommand, HandoverCommand, HandoverStatus, LinkState, Rss
@@ -234,3 +238,34 @@ def test_a_node_with_a_bad_site_says_why_and_exits_2(tmp_path, role):
         assert program.wait() == 2
         (line,) = program.output.splitlines()
         assert str(site) in line and "noise_dbm" in line
+
+
+def test_settings_are_parameters_with_bounds_and_descriptions(running, tmp_path):
+    request = DescribeParameters.Request(names=["controller.latency_s"])
+    answer = running[1].call("/main_controller/describe_parameters", DescribeParameters, request)
+    (descriptor,) = answer.descriptors
+    assert descriptor.floating_point_range[0].to_value == 2 and "ahead" in descriptor.description
+    command = [*NODE, "controller", "--ros-args", "-p", f"site:={field_file(tmp_path)}", "-p"]
+    with Program([*command, "controller.latency_s:=3"], tmp_path, private_network()) as program:
+        assert program.wait() == 2
+        assert "latency_s: Input should be less than or equal to 2" in program.output
+
+
+def test_a_library_that_this_interpreter_lacks_is_named_with_the_remedy(tmp_path):
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
+    site = blocks_file(tmp_path, uavs=UAVS, carrier_hz=1.23e9)  # so that no map is cached
+    command = [*NODE, "controller", "--ros-args", "-p", f"site:={site}"]
+    with Program(command, tmp_path, private_network() | {"PYTHONPATH": str(tmp_path)}) as program:
+        assert program.wait() == 2
+        assert f"{sys.executable} -m pip install -r requirements.txt" in program.output
+        assert "cannot import torch" in program.output and "Traceback" not in program.output
+
+
+def test_a_node_leaves_torch_a_bounded_number_of_threads():
+    code = (
+        "import os; os.cpu_count = lambda: 64; os.environ.pop('OMP_NUM_THREADS', None)\n"
+        "import beamckm_ros.nodes.__main__ as node\n"
+        "node.run = lambda _: print(os.environ['OMP_NUM_THREADS'], 'torch' in node.sys.modules)\n"
+        "node.main(['controller'])"
+    )
+    assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True) == "4 False\n"

@@ -73,10 +73,6 @@ def decoded(topic: Topic) -> Iterator[Any | None]:
             yield None
 
 
-def stamp_s(message: Any) -> float:
-    return message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
-
-
 def times_s(topic: Topic, stamps_s: Floats | None = None) -> Floats:
     """On the recorder's clock. A stamp that agrees with it is the more exact of the two."""
     recorded_s = np.array(topic.recorded_ns, float) * 1e-9

@@ -8,10 +8,10 @@ import numpy as np
 
 from beamckm_ros.flights import px4
 from beamckm_ros.flights.bags.contents import Topic
-from beamckm_ros.flights.bags.messages import decoded, px4_records, stamp_s, times_s
+from beamckm_ros.flights.bags.messages import decoded, px4_records, times_s
 from beamckm_ros.flights.cleaning import steps_back
 from beamckm_ros.flights.frames import geoid_height_m, local_to_geodetic
-from beamckm_ros.flights.live.fields import xyz
+from beamckm_ros.flights.live.fields import stamp_s, xyz
 from beamckm_ros.flights.track import Floats, Mask, Track, fixes_deg
 
 POSE, ODOMETRY = "geometry_msgs/msg/PoseStamped", "nav_msgs/msg/Odometry"

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from beamckm_ros.flights.bags.contents import Topic
-from beamckm_ros.flights.bags.messages import decoded, stamp_s, times_s
+from beamckm_ros.flights.bags.messages import decoded, times_s
 from beamckm_ros.flights.bags.poses import POSE, local_track
+from beamckm_ros.flights.live.fields import stamp_s
 from beamckm_ros.flights.radio_log import RadioLog, Reading, SentBeam
 
 RSS, BEAM = "beamckm_ros/msg/Rss", "beamckm_ros/msg/BeamCommand"

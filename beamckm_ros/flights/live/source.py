@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from beamckm_ros.control.decisions import Vector
+from beamckm_ros.control.motion import TOP_SPEED_MPS
 from beamckm_ros.errors import InputError
 
 MAX_DISTANCE_M = 1e6
-MAX_SPEED_MPS = 100.0  # faster is a jump of the estimate that somebody has differentiated
 MAX_SIGMA_M = 100.0
 
 
@@ -51,9 +51,10 @@ class Fix:
                 "pose not finite or absurdly far",
                 f"gave {position}. If that is finite, check the site's `origin`.",
             )
+        # A faster one is a jump of the estimate that somebody has differentiated.
         if (
             velocity_mps is not None
-            and math.hypot(*(given := _vector(velocity_mps))) < MAX_SPEED_MPS
+            and math.hypot(*(given := _vector(velocity_mps))) < TOP_SPEED_MPS
         ):
             velocity = given
         known_m = [min(float(sigma_m), MAX_SIGMA_M) for sigma_m in sigmas_m if sigma_m > 0]

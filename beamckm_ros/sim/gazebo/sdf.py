@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import jinja2
 import numpy as np
 from numpy.typing import NDArray
 
 from beamckm_ros.errors import InputError
 from beamckm_ros.files import atomic_path
 from beamckm_ros.site import Site
+from beamckm_ros.templates import render
 
 WORLD = "beamckm"
 WORLD_FILE, MESH_FILE = f"{WORLD}.sdf", "buildings.stl"
@@ -26,12 +26,9 @@ def write_world(site: Site, folder: Path, starts_m: Mapping[str, Sequence[float]
     if len(footprints := site.footprints):
         with atomic_path(folder / MESH_FILE) as scratch:
             scratch.write_bytes(_stl(footprints.triangles()[..., :3]))
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    text = templates.get_template("world.sdf.jinja").render(
+    text = render(
+        __package__,
+        "world.sdf.jinja",
         name=WORLD,
         site=site,
         mesh=MESH_FILE if len(footprints) else "",
