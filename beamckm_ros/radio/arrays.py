@@ -59,11 +59,6 @@ def dft_directions(array: Array) -> NDArray[np.float64]:
     return np.c_[column - array.columns // 2, row - array.rows // 2].astype(float)
 
 
-def dft_beams(array: Array) -> Weights:
-    """[beam, element]: the orthonormal codebook that a sweep measures."""
-    return steer(array, dft_directions(array))
-
-
 def wide_beam(array: Array) -> Weights:
     """A constant-modulus chirp, which spreads the power over every direction."""
     column, row = np.divmod(np.arange(array.size), array.rows)

@@ -3,7 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beamckm_ros.radio.arrays import dft_beams, direction_to, point_at, random_beams, wide_beam
+from beamckm_ros.radio.arrays import (
+    dft_directions,
+    direction_to,
+    point_at,
+    random_beams,
+    steer,
+    wide_beam,
+)
 from beamckm_ros.radio.covariance import covariance_of, gain_of, peak_gain
 from beamckm_ros.radio.paths import condense
 from beamckm_ros.site import Array, Station
@@ -53,6 +60,6 @@ def test_a_bundle_of_rays_becomes_one_path_with_their_spread():
 
 @given(arrays)
 def test_the_codebook_is_orthonormal_and_the_wide_beam_has_full_power(array):
-    book = dft_beams(array)
+    book = steer(array, dft_directions(array))
     assert book @ book.conj().T == pytest.approx(np.eye(array.size))
     assert np.linalg.norm(wide_beam(array)) == pytest.approx(1)

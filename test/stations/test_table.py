@@ -5,7 +5,7 @@ import pytest
 from field_site import field, station
 
 from beamckm_ros.control.protocol.messages import Beam, Command, Step
-from beamckm_ros.radio.arrays import dft_beams
+from beamckm_ros.radio.arrays import dft_directions, steer
 from beamckm_ros.stations.driver import Refusal, SimulatedDriver
 from beamckm_ros.stations.table import BeamTable
 
@@ -56,7 +56,8 @@ def test_a_beam_that_is_not_renewed_goes_wide_and_then_off(table, radiated):
     table.steer(BEAM, 100.6)
     assert not table.expire(101.4)
     assert table.expire(101.6) == ["u1"]
-    gains = np.abs(dft_beams(field().stations[0].array).conj() @ radiated[-1].weights) ** 2
+    array = field().stations[0].array
+    gains = np.abs(steer(array, dft_directions(array)).conj() @ radiated[-1].weights) ** 2
     assert gains == pytest.approx(np.full(16, 1 / 16))
     assert not table.expire(131.4)
     assert "u1" in table.beams
