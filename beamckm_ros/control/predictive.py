@@ -19,9 +19,9 @@ READING_S = 0.1  # faster readings than this share one reading's worth
 SURPRISE_DB, FIRST_SURPRISE_DB, LATER_SURPRISE_DB = 4.0, 10.0, 40.0
 
 AHEAD_WEIGHT = 0.4
-# In bit/s/Hz: the lead that a target needs is a base, a share of the serving rate, and more for a
-# station that was left a moment ago.
-BASE_LEAD, LEAD_SHARE, RETURN_LEAD = 0.14, 0.12, 1.5
+# In bit/s/Hz: the lead that a target needs, and how much more if it was left a moment ago.
+LEAD, RETURN_LEAD = 0.5, 2.0
+SURPRISE_LEAD = 1.2  # more again, until a second reading bears a surprising one out
 RETURN_S = 1.05
 
 
@@ -58,9 +58,11 @@ class PredictivePolicy:
         self, slot: Slot, reading: Reading | None, serving: str | None, shares: Mapping[str, float]
     ) -> tuple[Link, Link | None]:
         self._move_on(slot, shares)
+        was_surprised = self._surprised
         if reading and reading.link.station in shares:
             self._learn(reading, slot)
-        links, values, lead = {}, {}, 0.0
+        lead = LEAD + SURPRISE_LEAD * (self._surprised and not was_surprised)
+        links, values = {}, {}
         for name, candidate in self._candidates.items():
             candidate.weights, rate, snr, ahead = outlook(
                 self._radios[name], candidate.belief, slot.position_m, slot.velocity_mps,
@@ -69,7 +71,7 @@ class PredictivePolicy:
             links[name] = Link(name, candidate.weights, snr)
             values[name] = shares[name] * (rate + AHEAD_WEIGHT * (ahead - rate))
             if name == serving:
-                candidate.served_s, lead = slot.time_s, BASE_LEAD + LEAD_SHARE * rate
+                candidate.served_s = slot.time_s
         for name, candidate in self._candidates.items():
             if serving and name != serving:
                 returning = abs(slot.time_s - candidate.served_s) < RETURN_S

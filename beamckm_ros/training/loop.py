@@ -20,7 +20,7 @@ from beamckm_ros.training.losses import Losses, Stage
 from beamckm_ros.training.resume import restore_state, save_state
 from beamckm_ros.training.samples import sample_paths
 
-EXACT_SHARE = 0.3  # of the crops come from exact maps
+EXACT_SHARE = 0.25  # of the crops come from exact maps
 WARM_UP_STEPS = 60
 SAVE_EVERY = 100
 
@@ -59,7 +59,7 @@ def train(
         report = progress if rank == 0 else lambda _: None
         model = _new_model(recipe).to(place)
         exact, wrong = _load_examples(data, model.config, recipe.surveys, rank, world, report)
-        optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=0.02)
+        optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=0.1)
         facts = asdict(recipe) | {"samples": len(sample_paths(data)), "processes": world}
         losses: nn.Module = Losses(model)
         first_step = restore_state(state_path, model, optimiser, facts)
