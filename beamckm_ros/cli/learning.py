@@ -48,7 +48,7 @@ def train(
     data: Data,
     out: Annotated[Path, typer.Option(help="The checkpoint to write.")],
     preset: Annotated[str, typer.Option(help="small, paper, or an ablation.")] = "small",
-    steps: Annotated[int, typer.Option(min=1, help="Of all stages together.")] = 11_000,
+    steps: Annotated[int, typer.Option(min=1, help="Of all stages together.")] = 16_000,
     batch: Annotated[int, typer.Option(min=1, help="Crops a step, in each process.")] = 8,
     learning_rate: Annotated[
         float | None, typer.Option(min=0, max=1, show_default="the preset's")

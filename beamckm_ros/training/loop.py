@@ -28,7 +28,7 @@ SAVE_EVERY = 100
 @dataclass(frozen=True)
 class Recipe:
     preset: str = "small"
-    steps: int = 10_000
+    steps: int = 16_000
     batch: int = 8  # crops a step, in each process
     learning_rate: float | None = None  # None: the preset's
     surveys: int = 3  # wrong maps made of each sample
