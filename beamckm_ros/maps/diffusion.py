@@ -1,5 +1,7 @@
 """Compiling the model: run it for a few probe beams, once, and fit each cell's paths."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -26,9 +28,8 @@ def compile_layer(model: BeamCkmDiff, scene: Scene) -> Paths:
     paths = scene.paths.reshape(-1, CANDIDATES, 4)
     if model.config.output == "paths":
         features = inputs.tensor(path_features(paths)).split(_CHUNK)
-        logs = [
-            torch.cat(list(map(model.head, cells.split(_CHUNK), features))) for cells in decoded
-        ]
+        gains = partial(model.path_gains, map_error=scene.map_error)
+        logs = [torch.cat(list(map(gains, cells.split(_CHUNK), features))) for cells in decoded]
         # Every probe speaks of the same paths, so the fit is a mean of decibels.
         scales = torch.stack(logs).mean(dim=0).exp()
     else:

@@ -1,5 +1,8 @@
 """BeamCKMDiff as a whole: F(buildings, station, w)."""
 
+import math
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,9 +11,11 @@ from beamckm_ros.model.condition import ConditionEncoder
 from beamckm_ros.model.config import ModelConfig
 from beamckm_ros.model.ddim import Ddim, Denoiser
 from beamckm_ros.model.dit import DiT
+from beamckm_ros.model.scene import PRIOR
 from beamckm_ros.model.vae import Decoder, Encoder, MapHead, PathHead
 
 NOISE_SEED = 0
+TRUSTED_FROM_ERROR = 0.5
 
 
 class BeamCkmDiff(nn.Module):
@@ -44,6 +49,14 @@ class BeamCkmDiff(nn.Module):
             noise = torch.randn(shape, generator=torch.Generator().manual_seed(NOISE_SEED))
             noise = noise.to(condition).expand(len(condition), *shape)
         return self.ddim.sample(self.denoiser(condition, pattern), noise)
+
+    def path_gains(self, cells: Tensor, features: Tensor, map_error: float) -> Tensor:
+        """[cell, C] and [cell, candidate, feature] -> [cell, candidate] natural logs of gain."""
+        logs = self.head(cells, features)
+        if self.training:
+            return logs
+        trust = float(np.interp(map_error, (0, TRUSTED_FROM_ERROR), (self.config.exact_trust, 1)))
+        return torch.cat([trust * logs[:, PRIOR], math.log(trust) + logs[:, PRIOR.stop :]], dim=1)
 
     def padded(self, planes: Tensor) -> Tensor:
         """[B, plane, H, W], continued north and east to whole tiles."""

@@ -15,6 +15,7 @@ class Readout:
 
     def __init__(self, inputs: BeamInputs, north: NDArray[np.intp], east: NDArray[np.intp]) -> None:
         paths = inputs.scene.paths[north, east]
+        self._map_error = inputs.scene.map_error
         self._features = inputs.tensor(path_features(paths))
         self._lags = inputs.lags(paths[:, :, None])  # [cell, candidate, 2·lag]
         self._where = tuple(torch.from_numpy(at).to(self._lags.device) for at in (north, east))
@@ -28,5 +29,5 @@ class Readout:
         chosen = cells[self._where]
         if model.config.output == "map":
             return to_power(model.head(chosen))[:, None]
-        scales = model.head(chosen, self._features).exp()
+        scales = model.path_gains(chosen, self._features, self._map_error).exp()
         return (scales[..., None] * (self._lags @ correlation)).sum(dim=1)
