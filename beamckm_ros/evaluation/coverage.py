@@ -24,14 +24,14 @@ MOST_PIXELS = 256
 def best_snr_db(channel_map: ChannelMap, positions_m: NDArray[np.float64]) -> NDArray[np.float64]:
     """[station, n]: with each station's beam along its strongest path."""
     site = channel_map.site
-    return np.array(
-        [
-            10
-            * np.log10(peak_gain(channel_map.fields[s.id].paths_at(positions_m), s.array) + 1e-25)
-            + (s.power_dbm - site.noise_dbm)
-            for s in site.stations
-        ]
-    )
+    snr = np.zeros((len(site.stations), len(positions_m)))
+    for row, station in zip(snr, site.stations, strict=True):
+        field = channel_map.fields[station.id]
+        low_m, high_m = field.volume_m[:, :2]
+        near = np.all((low_m <= positions_m[:, :2]) & (positions_m[:, :2] <= high_m), axis=1)
+        budget = 10 ** ((station.power_dbm - site.noise_dbm) / 10)
+        row[near] = budget * peak_gain(field.paths_at(positions_m[near]), station.array)
+    return 10 * np.log10(snr + 1e-25)
 
 
 def drawn_heights_m(area: Area, every_m: float) -> NDArray[np.float64]:

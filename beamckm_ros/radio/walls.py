@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 from numba import njit
 from numpy.typing import NDArray
 
@@ -28,13 +27,16 @@ class WallIndex(NamedTuple):
     def of(cls, walls: NDArray[np.float64], bounds_m: NDArray[np.float64]) -> "WallIndex":
         """Index the walls within (west, south, east, north). Rays end at those bounds."""
         columns, rows = np.ceil((bounds_m[2:] - bounds_m[:2]) / BIN_M).astype(int).tolist()
-        north, east = np.divmod(np.arange(rows * columns), columns)
-        west_m, south_m = bounds_m[0] + BIN_M * east, bounds_m[1] + BIN_M * north
-        bins = shapely.box(west_m, south_m, west_m + BIN_M, south_m + BIN_M)
-        lines = shapely.linestrings(walls[:, :4].reshape(-1, 2, 2))
-        wall, home = shapely.STRtree(bins).query(lines)
+        # Each wall goes in every bin that its bounding box touches.
+        ends = (walls[:, :4].reshape(-1, 2, 2) - bounds_m[:2]) / BIN_M
+        first = np.maximum(np.ceil(ends.min(axis=1)) - 1, 0).astype(int)
+        last = np.minimum(np.floor(ends.max(axis=1)), (columns - 1, rows - 1)).astype(int)
+        across, along = np.maximum(last - first + 1, 0).T
+        wall = np.repeat(np.arange(len(walls)), across * along)
+        north, east = np.divmod(np.arange(len(wall)) - np.searchsorted(wall, wall), across[wall])
+        home = (first[wall, 1] + north) * columns + first[wall, 0] + east
         order = np.lexsort((-walls[wall, 4], home))
-        starts = np.searchsorted(home[order], np.arange(len(bins) + 1))
+        starts = np.searchsorted(home[order], np.arange(rows * columns + 1))
         tallest_m = float(walls[:, 4].max(initial=0))
         return cls(walls[wall[order]], starts, bounds_m[0], bounds_m[1], columns, rows, tallest_m)
 
