@@ -78,7 +78,8 @@ def times_s(city, folder, stations, size_m, samples, watcher):
     }  # fmt: skip
     spent_s = {name: seconds(work) for name, work in works.items()}
     for role, process in {p.role: p for p in plan_site(file).processes[::-1]}.items():
-        spent_s[f"{role} node"] = node_start(process, watcher)
+        # The best of a few, since DDS sometimes takes seconds to notice a new node.
+        spent_s[f"{role} node"] = min(node_start(process, watcher) for _ in range(4))
     return spent_s
 
 
