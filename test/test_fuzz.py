@@ -1,17 +1,24 @@
-"""A damaged file gives a result or an `InputError`, and nothing else."""
+"""A damaged file or message gives a result or an `InputError`, and nothing else."""
 
 import json
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 from bag_files import poses, write_bag
 from block_site import blocks, blocks_file
+from field_site import field
 from osm_files import osm_text, square
 
 from beamckm_ros import InputError, load_site, read_flight
+from beamckm_ros.flights.live.gazebo import read_odometry
+from beamckm_ros.flights.live.px4 import px4_inputs
+from beamckm_ros.flights.live.px4_layout import CDR_HEADER, LAYOUTS
+from beamckm_ros.flights.live.receiver import receiver_inputs
+from beamckm_ros.site.nodes import Receiver, Uav
 
 FLIGHTS = Path(__file__).parents[2] / "shared/data/flights"
 ROUNDS = 150
@@ -112,3 +119,26 @@ def test_logs(tmp_path, name):
     path = tmp_path / Path(name).name
     path.write_bytes((FLIGHTS / name).read_bytes()[:400_000])
     fuzz_flight(path)
+
+
+def test_live_messages():
+    site, uav = field(), Uav(id="u1")
+    odometry = {
+        "header": {"stamp": {"sec": "9", "nsec": 5}},
+        "pose": {"position": {"x": 1, "z": 30}, "orientation": {"w": 1}},
+        "twist": {"linear": {"x": 2}},
+    }
+    position = np.ones(1, LAYOUTS["1.16"])
+    position["ref_lat"], position["ref_lon"] = site.origin.lat, site.origin.lon
+    readers = (
+        (partial(read_odometry, uav), json.dumps(odometry).encode()),
+        (receiver_inputs(Receiver(address="5700"), lambda: 9.0)[0].read, b"-61.5 8.9"),
+        (px4_inputs(site, uav)[0].read, CDR_HEADER + position.tobytes()),
+    )
+    rng = np.random.default_rng(0)
+    for read, content in readers:
+        assert read(content)
+        for _ in range(10 * ROUNDS):
+            with suppress(InputError):
+                got = read(bytes(damaged(content, rng, text=content.isascii())))
+                assert np.isfinite(getattr(got, "position_m", None) or got.rss_dbm).all()

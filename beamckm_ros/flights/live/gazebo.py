@@ -32,7 +32,7 @@ def read_odometry(uav: Uav, line: bytes) -> Fix:
         position_m = _numbers(message["pose"]["position"], *"xyz")
         attitude = _numbers(message["pose"].get("orientation", {}), *"wxyz")
         body_mps = _numbers(message["twist"].get("linear", {}), *"xyz")
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         raise unusable("not odometry", f"gave {line[:100]!r}, not a gz.msgs.Odometry.") from error
     stamp_s = sec + nsec * 1e-9
     velocity_mps = world_velocity_mps(body_mps, attitude) if stamp_s > BOGUS_TWIST_S else None
