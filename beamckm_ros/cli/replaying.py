@@ -51,15 +51,16 @@ def replay(
     """Evaluate flights in a site; write report.html, summary.json and slots.csv."""
     from beamckm_ros.flights.placing import parse_move_to
     from beamckm_ros.flights.reading import naming, read_flight
+    from beamckm_ros.nodes.plan import load_site_with
     from beamckm_ros.nodes.replay import site_file_of
-    from beamckm_ros.site.loading import load_site, with_setting
+    from beamckm_ros.site.loading import with_setting
 
     if trace and truth:
         raise InputError("--trace and --truth each give the channel. Use one of them.")
     site_file, to_m, choices = site_file_of(site), parse_move_to(move_to), _choices(vary or [])
     if len(flights) * math.prod(map(len, choices.values())) > MOST_RUNS:
         raise InputError(f"That is more than {MOST_RUNS} replays. Vary less at once.")
-    stated = load_site(site_file).with_controller(**({"source": source} if source else {}))
+    stated = load_site_with(site_file, source=source)
     settings = [dict(zip(choices, c, strict=True)) for c in itertools.product(*choices.values())]
     runs = list(itertools.product(flights, settings))
     out = out or Path(time.strftime("replay-%Y%m%d-%H%M%S"))

@@ -40,7 +40,6 @@ class Calibration:
 class Fit:
     station: Station
     figures: Calibration
-    time_s: Floats
     measured_dbm: Floats
     predicted_dbm: Floats
     fitted_dbm: Floats
@@ -93,7 +92,7 @@ def _fit(site: Site, station: Station, readings: list[Reading], at_m: Points, pa
         None if offset_db is None else error_db(fitted_db),
     )  # fmt: skip
     levels_db = measured_db, _as_read_db(stated_db), _as_read_db(fitted_db)
-    return Fit(station, figures, time_s, *(site.noise_dbm + level_db for level_db in levels_db))
+    return Fit(station, figures, *(site.noise_dbm + level_db for level_db in levels_db))
 
 
 def _as_read_db(snr_db: Floats) -> Floats:

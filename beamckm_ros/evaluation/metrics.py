@@ -29,6 +29,12 @@ def station_changes(service: Service) -> NDArray[np.intp]:
     return slots[1:][np.diff(service.station[slots]) != 0]
 
 
+def stations_visited(service: Service) -> NDArray[np.intp]:
+    """The first station that served, and then the new one at each of `station_changes`."""
+    first = service.station[service.station != NO_STATION][:1]
+    return np.r_[first, service.station[station_changes(service)]]
+
+
 def rate_bps_per_hz(service: Service) -> NDArray[np.float64]:
     """[slot]: Shannon's rate over the air time that is left."""
     air_time = np.where(service.snr_db > LOST_SNR_DB, 1 - service.overhead, 0)
@@ -40,8 +46,7 @@ def rate_bps_per_hz(service: Service) -> NDArray[np.float64]:
 def score(service: Service, oracle: Service, time_s: NDArray[np.float64]) -> Figures:
     rate, best = rate_bps_per_hz(service).mean(), rate_bps_per_hz(oracle).mean()
     lost = (service.snr_db <= LOST_SNR_DB) & (oracle.snr_db > LOST_SNR_DB + OUTAGE_MARGIN_DB)
-    changes = station_changes(service)
-    visited = np.r_[service.station[service.station != NO_STATION][:1], service.station[changes]]
+    changes, visited = station_changes(service), stations_visited(service)
     returns = (visited[2:] == visited[:-2]) & (np.diff(time_s[changes]) < PING_PONG_S)
     return Figures(
         rate_bps_per_hz=round(float(rate), 3),

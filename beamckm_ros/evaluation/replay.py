@@ -11,7 +11,7 @@ from beamckm_ros.evaluation.baselines import Channel, Service
 from beamckm_ros.evaluation.calibration import calibrate
 from beamckm_ros.evaluation.closed_loop import fly
 from beamckm_ros.evaluation.course import Course
-from beamckm_ros.evaluation.metrics import station_changes
+from beamckm_ros.evaluation.metrics import station_changes, stations_visited
 from beamckm_ros.evaluation.outcome import Outcome
 from beamckm_ros.evaluation.rerun import agreement, on_air, rerun
 from beamckm_ros.evaluation.stretches import stretches_of
@@ -108,7 +108,6 @@ class Replay:
 
     def _handovers(self, course: Course, link: Service) -> list[dict[str, Any]]:
         changes, names = station_changes(link), [station.id for station in self.site.stations]
-        visited = np.r_[link.station[link.station >= 0][:1], link.station[changes]]
         return [
             {
                 "time_s": round(float(course.time_s[slot]), 1),
@@ -116,7 +115,7 @@ class Replay:
                 "target": names[link.station[slot]],
                 "position_m": course.true_m[slot].round(1).tolist(),
             }
-            for slot, source in zip(changes, visited, strict=False)
+            for slot, source in zip(changes, stations_visited(link), strict=False)
         ]
 
     def _facts(self, truth: Truth, judged: Mask) -> dict[str, Any]:

@@ -64,8 +64,7 @@ def _converted(track: Track, uav: Uav) -> bool:
 
 def _amsl_m(track: Track, origin: Origin, datum: str) -> tuple[Floats, list[str]]:
     """By the rules of the live sources: sea level if it is known and believable, else take-off."""
-    knows_ground = "alt_amsl_m" in origin.model_fields_set
-    by_sea_level = datum == "sea_level" or (datum == "auto" and knows_ground)
+    by_sea_level = datum == "sea_level" or (datum == "auto" and origin.knows_ground)
     notes = ["Its heights are from its take-off, which is taken to be on the site's ground."]
     if track.amsl_m is not None and by_sea_level:
         off_m = _take_off_amsl_m(track) - origin.alt_amsl_m

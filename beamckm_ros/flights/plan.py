@@ -151,7 +151,7 @@ class _Pilot:
                 break
 
     def _obey(self, command: Command, params: list[float], frame: int | None) -> None:
-        east_m, north_m, up_m = self._corners[-1][1:] if self._corners else (0.0, 0.0, 0.0)
+        east_m, north_m, up_m = self._here_m()
         match command:
             case Command.SPEED if params[0] in (0, 1) and params[1] > 0:  # air or ground speed
                 self._speeds_mps[self._on_wing] = params[1]
@@ -184,9 +184,12 @@ class _Pilot:
                 elif command in (Command.WAYPOINT, Command.SPLINE_WAYPOINT, Command.LOITER_TIME):
                     self._wait(params[0])
 
+    def _here_m(self) -> tuple[float, float, float]:
+        return self._corners[-1][1:] if self._corners else (0.0, 0.0, 0.0)
+
     def _target_m(self, params: list[float], frame: int | None) -> tuple[float, float, float]:
         """A coordinate that is left out, or is 0, 0, stays as it is."""
-        east_m, north_m, now_m = self._corners[-1][1:] if self._corners else (0.0, 0.0, 0.0)
+        east_m, north_m, now_m = self._here_m()
         lat, lon, up_m = params[4:7]
         if (lat or lon) and not math.isnan(lat + lon):
             east_m, north_m = self._frame.to_site_m(np.array(_place(lat, lon)[::-1])).tolist()

@@ -87,7 +87,7 @@ def site_findings(site_file: Path, site: Site) -> Iterator[Finding]:
         return
     plan_site(site_file)
     by_gps = any(u.source in SOURCES_OF_KEY["altitude"] and u.altitude == "auto" for u in site.uavs)
-    if by_gps and "alt_amsl_m" not in site.origin.model_fields_set:
+    if by_gps and not site.origin.knows_ground:
         yield Finding(
             "note", "`origin.alt_amsl_m` is unset, so each vehicle's home is taken for the ground."
         )

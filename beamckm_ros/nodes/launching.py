@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from launch import Action, LaunchContext, LaunchDescription
@@ -10,7 +11,7 @@ from launch_ros.actions import Node
 
 from beamckm_ros.errors import InputError
 from beamckm_ros.nodes.demo import Demo
-from beamckm_ros.nodes.plan import BAD_INPUT, RESTART_AFTER_S, Plan, Process
+from beamckm_ros.nodes.plan import BAD_INPUT, RESTART_AFTER_S, Plan, Process, plan_site
 
 Arguments = dict[str, tuple[str | None, str]]  # name: (default, description)
 
@@ -51,6 +52,11 @@ def seconds(duration: str) -> float:
         return float(duration)
     except ValueError as error:
         raise InputError(f"duration is {duration!r}. Give a number of seconds.") from error
+
+
+def site_actions(site: str, only: str, **options: str) -> list[Action]:
+    """A site's nodes, from the arguments in `SITE`."""
+    return node_actions(plan_site(Path(site), only=only.replace(",", " ").split(), **options))
 
 
 def flight_actions(flight: Demo, network: dict[str, str]) -> list[Action]:

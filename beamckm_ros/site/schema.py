@@ -30,6 +30,11 @@ class Origin(Section):
     lon: float = Field(ge=-180, le=180, description="Longitude, degrees")
     alt_amsl_m: float = Field(0, ge=-500, le=9000, description="Ground above mean sea level")
 
+    @property
+    def knows_ground(self) -> bool:
+        """Whether `alt_amsl_m` was stated. A stated 0 counts."""
+        return "alt_amsl_m" in self.model_fields_set
+
 
 class Area(Section):
     """The mapped volume: a square centred on the origin, in layers."""

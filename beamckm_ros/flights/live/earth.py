@@ -13,8 +13,8 @@ IMPOSSIBLE_HOME_M = 150.0  # taken for an altitude that is not above sea level a
 class Earth:
     def __init__(self, origin: Origin, uav: Uav) -> None:
         self._frame, self._ground_m = SiteFrame(origin), origin.alt_amsl_m
-        knows_ground = "alt_amsl_m" in origin.model_fields_set
-        self._altitude = "home" if uav.altitude == "auto" and not knows_ground else uav.altitude
+        by_home = uav.altitude == "auto" and not origin.knows_ground
+        self._altitude = "home" if by_home else uav.altitude
 
     def place(
         self, lat_deg: float, lon_deg: float, amsl_m: float, above_home_m: float | None
