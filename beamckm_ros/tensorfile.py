@@ -14,7 +14,7 @@ from safetensors.numpy import save
 from beamckm_ros.errors import InputError
 from beamckm_ros.files import atomic_path
 
-VERSIONS = {"checkpoint": 1, "geoid": 1, "map": 1, "sample": 1, "training state": 1, "scenes": 1}
+VERSIONS = {"checkpoint": 2, "geoid": 1, "map": 1, "sample": 1, "training state": 1, "scenes": 1}
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -16,9 +16,9 @@ from beamckm_ros import Controller, Report, build_map
 from beamckm_ros.control.unrolled import ITERATIONS, SampledRate
 from beamckm_ros.model.beam_inputs import BeamInputs
 from beamckm_ros.model.checkpoint import pick_device
+from beamckm_ros.model.cities import scenes_for
 from beamckm_ros.model.config import PRESETS
 from beamckm_ros.model.network import BeamCkmDiff
-from beamckm_ros.model.scene import scenes_of
 from beamckm_ros.radio.arrays import wide_beam
 from beamckm_ros.radio.grid import Grid
 
@@ -43,7 +43,7 @@ def paper_s(site, device):
     model = BeamCkmDiff(PRESETS["paper"]).to(device).requires_grad_(False)
     station, runs = site.stations[0], 11 if device.type == "cuda" else 1
     grid = Grid.around(station, site.area.model_copy(update={"cell_m": 2}), [60.0])
-    (scene,) = scenes_of(site.footprints, station, grid, site.carrier_hz, 0, "line_of_sight")
+    (scene,) = scenes_for(model, site.footprints, station, grid, site.carrier_hz, 0)
     beam, inputs = wide_beam(station.array), BeamInputs(scene, model.like)
     correlation = inputs.correlation(torch.from_numpy(beam[None]).to(device))
     map_s = median_s(lambda _: model.head(model(*inputs.for_beams(correlation))).cpu(), runs)

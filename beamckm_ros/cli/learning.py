@@ -16,7 +16,7 @@ from beamckm_ros.errors import InputError
 from beamckm_ros.files import atomic_path
 
 if TYPE_CHECKING:
-    from beamckm_ros.training.loop import Progress
+    from beamckm_ros.training.share import Progress
 
 Data = Annotated[Path, typer.Argument(help="A folder made by `beamckm dataset`.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
@@ -48,13 +48,16 @@ def train(
     data: Data,
     out: Annotated[Path, typer.Option(help="The checkpoint to write.")],
     preset: Annotated[str, typer.Option(help="small, paper, or an ablation.")] = "small",
-    steps: Annotated[int, typer.Option(min=1, help="Of all stages together.")] = 16_000,
+    steps: Annotated[int, typer.Option(min=1, help="Of all stages but the aligner's.")] = 16_000,
     batch: Annotated[int, typer.Option(min=1, help="Crops a step, in each process.")] = 8,
     learning_rate: Annotated[
         float | None, typer.Option(min=0, max=1, show_default="the preset's")
     ] = None,
     surveys: Annotated[int, typer.Option(min=0, help="Wrong maps made of each sample.")] = 3,
     start_from: Annotated[str, typer.Option(help="Fine-tune this checkpoint, or `shipped`.")] = "",
+    aligner_steps: Annotated[
+        int, typer.Option(min=0, help="First train the aligner; with 0 it is taken as it is.")
+    ] = 0,
     seed: Seed = 0,
     device: Device = "auto",
 ) -> None:
@@ -77,7 +80,7 @@ def train(
     loop.train(
         data,
         out,
-        loop.Recipe(preset, steps, batch, learning_rate, surveys, seed, start),
+        loop.Recipe(preset, steps, batch, learning_rate, surveys, seed, start, aligner_steps),
         device,
         log,
     )

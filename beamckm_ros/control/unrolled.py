@@ -10,12 +10,13 @@ import torch
 from beamckm_ros.control.policy import Link, Slot
 from beamckm_ros.control.region import region_m
 from beamckm_ros.control.sca import ascend
-from beamckm_ros.maps.sources import map_error, model_path
+from beamckm_ros.maps.sources import model_path
 from beamckm_ros.model.beam_inputs import BeamInputs
 from beamckm_ros.model.checkpoint import load_model
+from beamckm_ros.model.cities import scenes_for
 from beamckm_ros.model.network import BeamCkmDiff
 from beamckm_ros.model.readout import Readout
-from beamckm_ros.model.scene import Scene, scenes_of
+from beamckm_ros.model.scene import Scene
 from beamckm_ros.radio.arrays import Weights
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.radio.hardware import nearest_beam
@@ -86,8 +87,8 @@ class UnrolledSca:
         site, station = self._site, self._site.station(station_id)
         grid = Grid.around(station, site.area)
         footprints = site.footprints.around(grid.bounds_with(station.position_m))
-        error, prior_name = map_error(site, footprints), self._model.config.prior
-        return grid, scenes_of(footprints, station, grid, site.carrier_hz, error, prior_name)
+        map_error = site.controller.map_error
+        return grid, scenes_for(self._model, footprints, station, grid, site.carrier_hz, map_error)
 
     def refine(self, link: Link, slot: Slot) -> Link:
         """SCA from the link's beam, on the layer nearest the UAV."""

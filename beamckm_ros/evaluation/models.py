@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beamckm_ros.maps.diffusion import compile_layer
+from beamckm_ros.model.cities import scenes_for
 from beamckm_ros.model.network import BeamCkmDiff
-from beamckm_ros.model.scene import scenes_of
 from beamckm_ros.radio import prior
 from beamckm_ros.radio.arrays import random_beams
 from beamckm_ros.radio.covariance import covariance_of, gain_of
@@ -68,7 +68,7 @@ def _maps(
     yield "line-of-sight prior", prior.line_of_sight(*given)
     yield "multipath prior", prior.multipath(*given)
     for name, model in models.items():
-        scenes = scenes_of(*given, known.estimated_error(), model.config.prior)
+        scenes = scenes_for(model, *given)
         yield name, np.stack([compile_layer(model, scene) for scene in scenes])
 
 

@@ -13,8 +13,8 @@ from beamckm_ros.control.unrolled import unrolled_link
 from beamckm_ros.evaluation.models import LOST_DB, Figures, blocked_cells
 from beamckm_ros.maps.diffusion import compile_layer
 from beamckm_ros.maps.field import Field, pack
+from beamckm_ros.model.cities import scenes_for
 from beamckm_ros.model.network import BeamCkmDiff
-from beamckm_ros.model.scene import scenes_of
 from beamckm_ros.radio.arrays import point_at
 from beamckm_ros.radio.covariance import covariance_of
 from beamckm_ros.radio.prior import gain_at_1_m
@@ -30,8 +30,7 @@ def compare_sca(samples: list[Path], model: BeamCkmDiff) -> dict[str, Figures]:
     for number, path in enumerate(samples):
         sample = Sample.load(path)
         site, station, grid, known = sample.site, sample.station, sample.grid, sample.footprints
-        error, prior_name = known.estimated_error(), model.config.prior
-        scenes = scenes_of(known, station, grid, site.carrier_hz, error, prior_name)
+        scenes = scenes_for(model, known, station, grid, site.carrier_hz)
         lost = gain_at_1_m(site.carrier_hz) * 10 ** (LOST_DB / 10)
         # Each station gets the power that gives it the same reach, whatever its carrier.
         noise_dbm = station.power_dbm + 10 * np.log10(4 * lost)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from beamckm_ros.maps.field import Packed, pack
-from beamckm_ros.model.scene import scenes_of
 from beamckm_ros.radio import prior
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.radio.sionna_check import require_sionna
@@ -24,11 +23,6 @@ SHIPPED_CELL_M = (2.0, 8.0)  # the shipped model has been measured on no others
 
 def model_path(site: Site) -> Path:
     return site.controller.model or SHIPPED_MODEL
-
-
-def map_error(site: Site, footprints: Footprints) -> float:
-    stated = site.controller.map_error
-    return footprints.estimated_error() if stated is None else stated
 
 
 def real_source(site: Site) -> tuple[Source, str]:
@@ -52,9 +46,10 @@ class FieldMaker:
         carrier_hz = self._site.carrier_hz
         if self._source == "diffusion":
             from beamckm_ros.maps.diffusion import compile_layer
+            from beamckm_ros.model.cities import scenes_for
 
-            error, prior_name = map_error(self._site, footprints), self._model.config.prior
-            scenes = scenes_of(footprints, station, grid, carrier_hz, error, prior_name)
+            map_error = self._site.controller.map_error
+            scenes = scenes_for(self._model, footprints, station, grid, carrier_hz, map_error)
             return np.stack([pack(compile_layer(self._model, scene)) for scene in scenes])
         if self._source == "raytrace":
             require_sionna()

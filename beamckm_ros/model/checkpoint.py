@@ -40,9 +40,10 @@ def load_model(path: Path, device: str = "auto") -> BeamCkmDiff:
     """The model, ready for inference."""
     weights, facts = read_tensors(path, "checkpoint")
     try:
-        model = BeamCkmDiff(ModelConfig.model_validate(facts["config"]))
+        # Version 1 had no aligner, and does not say so.
+        model = BeamCkmDiff(ModelConfig.model_validate({"aligner": False} | facts["config"]))
         model.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
-    except (KeyError, ValidationError, RuntimeError) as error:
+    except (KeyError, TypeError, ValidationError, RuntimeError) as error:
         raise InputError(
             f"{path}: its weights do not fit its configuration. Train it again."
         ) from error

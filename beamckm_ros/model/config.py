@@ -13,6 +13,7 @@ class ModelConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     prior: Literal["multipath", "line_of_sight"] = "multipath"
+    aligner: bool = True  # without one, the plausible cities differ building by building
     # "paths": the decoder sees the prior at full resolution, and gives each of its paths a gain.
     # "map": the decoder sees only the latent, and gives the beam's map itself.
     output: Literal["paths", "map"] = "paths"
@@ -38,12 +39,13 @@ class ModelConfig(BaseModel):
     exact_trust: float = Field(0.5, gt=0, le=1)
 
 
-_SMALL_MAP = ModelConfig(prior="line_of_sight", output="map", probes=32)
+_SMALL_MAP = ModelConfig(prior="line_of_sight", aligner=False, output="map", probes=32)
 
 PRESETS = {
     "small": ModelConfig(),
     "paper": ModelConfig(
         prior="line_of_sight",
+        aligner=False,
         output="map",
         tile_cells=256,
         norm_groups=8,

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from beamckm_ros.model.aligner import Aligner
 from beamckm_ros.model.condition import ConditionEncoder
 from beamckm_ros.model.config import ModelConfig
 from beamckm_ros.model.ddim import Ddim, Denoiser
@@ -27,6 +28,7 @@ class BeamCkmDiff(nn.Module):
         self.condition = ConditionEncoder(config)
         self.dit = DiT(config) if config.depth else None
         self.ddim = Ddim(config)
+        self.aligner = Aligner() if config.aligner else None
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @property

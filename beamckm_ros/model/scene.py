@@ -1,6 +1,7 @@
 """What the model is told about one station and one layer, apart from the beam."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,14 +9,16 @@ from numpy.typing import NDArray
 
 from beamckm_ros.radio import prior
 from beamckm_ros.radio.compiled import inlined, kernel
+from beamckm_ros.radio.ensemble import MEAN_PATHS, consensus
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.radio.paths import LEFT, PATHS, POWER, SPREAD, UP, Paths
 from beamckm_ros.site import Array, Station
 from beamckm_ros.site.buildings import Footprints
 
-# A cell's candidate paths: the prior's, the near misses, the straight line, and all directions.
+# A cell's candidate paths: the median of the plausible cities' priors; their mean, which also holds
+# the near misses; the straight line; and all directions.
 PRIOR = slice(0, PATHS)
-NEAR = slice(PATHS, PATHS + prior.SURVEY_PATHS)
+NEAR = slice(PATHS, PATHS + MEAN_PATHS)
 DIRECT, EVERYWHERE = NEAR.stop, NEAR.stop + 1
 CANDIDATES = EVERYWHERE + 1
 SHADOW = 1e-4  # the last two candidates start at this share of free space
@@ -66,18 +69,20 @@ class Scene:
 
 
 def scenes_of(
-    footprints: Footprints,
+    cities: Sequence[Footprints],
     station: Station,
     grid: Grid,
     carrier_hz: float,
     map_error: float,
     prior_name: str = "multipath",
 ) -> list[Scene]:
-    """One scene for each of the grid's layers."""
-    paths = np.zeros((*grid.shape, CANDIDATES, 4), np.float32)
+    """One scene for each of the grid's layers. The likeliest city comes first."""
+    footprints, paths = cities[0], np.zeros((*grid.shape, CANDIDATES, 4), np.float32)
     if prior_name == "multipath":
-        paths[..., PRIOR, :] = prior.multipath(footprints, station, grid, carrier_hz)
-        paths[..., NEAR, :] = prior.near_misses(footprints, station, grid, carrier_hz)
+        # The more the cities differ, the less the noise of their rays matters.
+        density = float(np.interp(map_error, (0, 0.5), (1, 0.5)))
+        agreed = consensus(cities, station, grid, carrier_hz, density)
+        paths[..., PRIOR, :], paths[..., NEAR, :] = agreed
     else:
         paths[..., :1, :] = prior.line_of_sight(footprints, station, grid, carrier_hz)
     roof_m = footprints.roof_m(grid.centres_m(0)[..., :2])

@@ -5,20 +5,21 @@ diffraction. A ray adds to a cell in proportion to the length that it travels in
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import modfresnelm
 
 from beamckm_ros.radio.compiled import inlined, kernel
+from beamckm_ros.radio.edges import Edges
 from beamckm_ros.radio.grid import Grid
-from beamckm_ros.radio.materials import table_step
 from beamckm_ros.radio.paths import Antenna, Sums, departure, gather
-from beamckm_ros.radio.walls import WallIndex, next_wall, visible
+from beamckm_ros.radio.walls import WallIndex, next_wall, within
 
-PIECE_RAD = 0.012  # as seen from the station; a piece is lit or hidden as a whole
 RAYS_PER_RAD = 12_000
 FAINT = 3e-8  # steradians of free-space flux; rays below this are thinned out
+FLATTEST = 0.003  # a ray that rises less is taken to rise this much, which bounds its power
 TYPICAL_RANGE_M = 120.0  # from edge to UAV; sets only the width of the shadow's transition
 
 # The transition function F(x), at even steps of √x.
@@ -26,43 +27,15 @@ _ROOT_STEP = 0.01
 _ROOTS = (np.arange(800) + 0.5) * _ROOT_STEP
 _TRANSITION_PER_ROOT = 2j * np.exp(1j * _ROOTS**2) * modfresnelm(_ROOTS)[0]
 
-Edges = NDArray[np.float64]  # [edge, (start, end, one face's normal, the other's), 3]
 Vector = tuple[float, float, float]
 
 
-def edges_of(walls: NDArray[np.float64]) -> Edges:
-    """The top of every wall, and every convex corner. Walls come ring by ring, in order."""
-    start, end = walls[:, [0, 1, 4]], walls[:, [2, 3, 4]]
-    normal = np.cross(end - start, [0, 0, 1])
-    normal /= np.linalg.norm(normal, axis=1, keepdims=True)
-    tops = np.stack([start, end, normal, np.broadcast_to([0, 0, 1], normal.shape)], axis=1)
-    following = np.arange(1, len(walls) + 1)
-    closes_ring = np.any(end != np.roll(start, -1, axis=0), axis=1) | (following == len(walls))
-    following[closes_ring] = np.r_[0, following[closes_ring]][:-1]
-    corners = np.stack([end * [1, 1, 0], end, normal, normal[following]], axis=1)
-    return np.concatenate([tops, corners[np.cross(normal, normal[following])[:, 2] > 0.02]])
+class Rays(NamedTuple):
+    """How a prior samples."""
 
-
-def lit_pieces(edges: Edges, index: WallIndex, source_m: NDArray[np.float64], rad: float) -> Edges:
-    """The edges cut into pieces about `rad` wide, less those that the source cannot see."""
-    facing = np.einsum("efk,ek->ef", edges[:, 2:], source_m - edges[:, 0])
-    edges = edges[facing.max(axis=1, initial=0) > 0]
-    # The face that is the more squarely lit comes first.
-    swap = np.einsum("ek,ek->e", edges[:, 3] - edges[:, 2], source_m - edges[:, 0]) > 0
-    edges[swap] = edges[swap][:, [0, 1, 3, 2]]
-    span = edges[:, 1] - edges[:, 0]
-    length_m = np.linalg.norm(span, axis=1)
-    closest = np.clip(np.einsum("ek,ek->e", source_m - edges[:, 0], span) / length_m**2, 0, 1)
-    distance_m = np.linalg.norm(edges[:, 0] + closest[:, None] * span - source_m, axis=1)
-    counts = np.ceil(length_m / np.maximum(rad * distance_m, 0.1)).astype(int)
-    edge = np.repeat(np.arange(len(edges)), counts)
-    number = np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge]
-    step = (span / counts[:, None])[edge]
-    start = edges[edge, 0] + number[:, None] * step
-    lit = visible(index, source_m, start + step / 2 + 0.04 * (edges[:, 2] + edges[:, 3])[edge])
-    pieces = edges[edge[lit]]
-    pieces[:, 0], pieces[:, 1] = start[lit], start[lit] + step[lit]
-    return pieces
+    density: float
+    offset: float  # from 0 to 1; priors that differ in it have no ray in common
+    blur_cells: float  # a diffracted ray is spread this far each way from where it meets a layer
 
 
 @inlined
@@ -98,15 +71,17 @@ def add_diffraction(
     antenna: Antenna,
     index: WallIndex,
     pieces: Edges,
-    concrete: NDArray[np.complex128],
+    fields: NDArray[np.complex128],
     wavelength_m: float,
-    rays_per_rad: float,
+    sampling: Rays,
     gain_at_1_m: float,
 ) -> None:
-    """Gather rays from the lit pieces. `concrete` is its [(TE, TM), step] reflection table."""
-    wavenumber, source, ray = 2 * math.pi / wavelength_m, _vector(antenna.position_m), 0
-    faint, owed = FAINT * gain_at_1_m * RAYS_PER_RAD / rays_per_rad, 0.0
-    for piece in pieces:
+    """Gather rays from the lit pieces. `fields` are their `face_fields`."""
+    wavenumber, source = 2 * math.pi / wavelength_m, _vector(antenna.position_m)
+    rays_per_rad, blur_m = RAYS_PER_RAD * sampling.density, sampling.blur_cells * grid.cell_m
+    faint, owed, ray = FAINT * gain_at_1_m / sampling.density, 0.0, int(sampling.offset * 1_000_003)
+    for at in range(len(pieces)):
+        piece = pieces[at]
         start, face, other = _vector(piece[0]), _vector(piece[2]), _vector(piece[3])
         span = _mix(1, _vector(piece[1]), -1, start)
         length_m = math.sqrt(_dot(span, span))
@@ -124,12 +99,6 @@ def add_diffraction(
         incident = math.atan2(-_dot(middle, face), -_dot(middle, across)) % (2 * math.pi)
         sine2 = max(1 - (_dot(middle, along) / range_m) ** 2, 1e-6)
         root_2kl = math.sqrt(2 * wavenumber * sine2 / (1 / range_m + 1 / TYPICAL_RANGE_M))
-        # The share of a vertically polarised wave that lies along the edge.
-        rise = middle[2] / range_m
-        parallel = (along[2] - rise * _dot(middle, along) / range_m) ** 2
-        parallel = min(parallel / (sine2 * (1 + 1e-9 - rise**2)), 1.0)
-        lit_step = table_step(_dot(middle, face) / range_m)
-        other_step = table_step(_dot(middle, other) / range_m)
         flux = gain_at_1_m * length_m / (8 * wavenumber * n * rays * range_m**2)
         for number in range(rays):
             ray += 1
@@ -147,10 +116,9 @@ def add_diffraction(
             far = _term(math.pi - angle + incident, n, root_2kl)
             far -= _term(math.pi + angle + incident, n, root_2kl)
             strength = 0.0
-            for kind, share in ((0, parallel), (1, 1 - parallel)):
-                second = concrete[kind, other_step] if _dot(middle, other) < 0 else -1 + 0j
-                field = concrete[kind, lit_step] * lit + second * far
-                strength += share * (field.real**2 + field.imag**2)
+            for part in range(2):
+                field = fields[at, 0, part] * lit + fields[at, 1, part] * far
+                strength += field.real**2 + field.imag**2
             # Most rays are faint. One that carries the power of many stands in for them.
             chance = min(1.0, math.sqrt(flux * strength / faint))
             owed += chance
@@ -158,58 +126,60 @@ def add_diffraction(
                 continue
             owed -= 1
             point = _mix(1, point, 1, lift)
-            reach_m = _reach(grid, index, point, onward)
             gain, left, up = departure(antenna, out[0], out[1], out[2])
-            power = flux * strength * gain / chance
-            _paint(
-                sums, grid, point, onward, reach_m, ray * 0.5698402909980532 % 1, power, left, up
-            )
+            path = flux * strength * gain / chance, left, up
+            _paint(sums, grid, index, point, onward, path, blur_m, ray * 0.5698402909980532 % 1)
 
 
 @kernel
-def _reach(grid: Grid, index: WallIndex, point: Vector, onward: Vector) -> float:
-    """How far the ray goes among the layers before a wall stops it; 0 if it meets no layer."""
+def _stretch(grid: Grid, index: WallIndex, point: Vector, onward: Vector) -> tuple[float, float]:
+    """From where to where the ray is among the cells, before a wall stops it."""
     bottom_m, top_m = grid.heights_m[0] - grid.cell_m / 2, grid.heights_m[-1] + grid.cell_m / 2
-    rise = math.copysign(max(abs(onward[2]), 1e-9), onward[2])
-    first, last = (bottom_m - point[2]) / rise, (top_m - point[2]) / rise
-    if max(first, last) <= 0:
-        return 0.0
+    wide_m, deep_m = grid.columns * grid.cell_m, grid.rows * grid.cell_m
+    begin, end = within(point[0] - grid.west_m, onward[0], wide_m, 0.0, 1e5)
+    begin, end = within(point[1] - grid.south_m, onward[1], deep_m, begin, end)
+    begin, end = within(point[2] - bottom_m, onward[2], top_m - bottom_m, begin, end)
+    if begin >= end:
+        return begin, end
     level = math.hypot(onward[0], onward[1]) + 1e-9
-    limit = min(max(first, last), (grid.columns + grid.rows) * grid.cell_m) * level
-    dx, dy = onward[0] / level, onward[1] / level
-    reach_m = next_wall(index, point[0], point[1], point[2], dx, dy, rise / level, limit)[0] / level
-    return reach_m if reach_m > min(first, last) else 0.0
+    dx, dy, slope = onward[0] / level, onward[1] / level, onward[2] / level
+    return begin, next_wall(index, point[0], point[1], point[2], dx, dy, slope, end * level)[
+        0
+    ] / level
 
 
 @kernel
 def _paint(
     sums: Sums,
     grid: Grid,
+    index: WallIndex,
     point: Vector,
     onward: Vector,
-    reach_m: float,
+    path: Vector,
+    blur_m: float,
     jitter: float,
-    flux: float,
-    left: float,
-    up: float,
 ) -> None:
-    """Step along the ray, a cell's length at a time, adding to every layer within half a cell."""
-    heights_m, half_m = grid.heights_m, grid.cell_m / 2
-    power, layer, entered = flux / grid.cell_m**2, 0, False
-    for step in range(math.ceil(reach_m / grid.cell_m - jitter)):
-        x, y, z = _mix(1, point, (step + jitter) * grid.cell_m, onward)
-        east = math.floor((x - grid.west_m) / grid.cell_m)
-        north = math.floor((y - grid.south_m) / grid.cell_m)
-        if not (0 <= east < grid.columns and 0 <= north < grid.rows):
-            if entered:
-                return
+    """Add a ray's (flux, left, up) to each layer, all along where it is within half a cell of it.
+
+    A grazing ray is spread only `blur_m` each way, or it would light the shadow beside it.
+    """
+    begin_m, end_m = _stretch(grid, index, point, onward)
+    if begin_m >= end_m:
+        return
+    rise = math.copysign(max(abs(onward[2]), FLATTEST), onward[2])
+    half_m = min(grid.cell_m / 2 / abs(rise), blur_m)
+    per_m = path[0] / (2 * half_m * abs(rise) * grid.cell_m**2)
+    for layer in range(len(grid.heights_m)):
+        crossing_m = (grid.heights_m[layer] - point[2]) / rise
+        start_m, stop_m = max(crossing_m - half_m, begin_m), min(crossing_m + half_m, end_m)
+        if start_m >= stop_m:
             continue
-        entered = True
-        while layer > 0 and heights_m[layer - 1] > z - half_m:
-            layer -= 1
-        while layer < len(heights_m) and heights_m[layer] <= z - half_m:
-            layer += 1
-        for near in range(layer, len(heights_m)):
-            if heights_m[near] > z + half_m:
-                break
-            gather(sums, (near * grid.rows + north) * grid.columns + east, power, left, up, 0.0)
+        steps = math.ceil((stop_m - start_m) / grid.cell_m)
+        step_m = (stop_m - start_m) / steps
+        for step in range(steps):
+            x, y, _ = _mix(1, point, start_m + (step + jitter) * step_m, onward)
+            east = math.floor((x - grid.west_m) / grid.cell_m)
+            north = math.floor((y - grid.south_m) / grid.cell_m)
+            if 0 <= east < grid.columns and 0 <= north < grid.rows:
+                cell = (layer * grid.rows + north) * grid.columns + east
+                gather(sums, cell, per_m * step_m, path[1], path[2], 0.0)

@@ -53,3 +53,7 @@ def reflection_table(carrier_hz: float) -> NDArray[np.complex128]:
 @inlined
 def table_step(cosine: float) -> int:
     return min(int(abs(cosine) * TABLE_STEPS), TABLE_STEPS - 1)
+
+
+def table_steps(cosines: NDArray[np.float64]) -> NDArray[np.intp]:
+    return np.minimum(np.abs(cosines) * TABLE_STEPS, TABLE_STEPS - 1).astype(int)

@@ -83,11 +83,11 @@ def _merge(
 
 
 @inlined
-def gather(sums: Sums, cell: int, power: float, left: float, up: float, variance: float) -> None:
-    """Add a ray to the cell's path in that direction, or start one."""
-    if not power > 1e-24:
-        return
+def gather(sums: Sums, cell: int, power: float, left: float, up: float, variance: float) -> int:
+    """Add a ray to the cell's path in that direction, or start one. Returns its slot."""
     rest = SLOTS - 1
+    if not power > 1e-24:
+        return rest
     chosen, weakest = rest, 0
     for slot in range(rest):
         held = sums[cell, slot, POWER]
@@ -102,6 +102,19 @@ def gather(sums: Sums, cell: int, power: float, left: float, up: float, variance
         chosen = weakest
         _retire(sums, cell, weakest, rest)
     _merge(sums, cell, chosen, power, left, up, power * variance)
+    return chosen
+
+
+@inlined
+def gather_path(
+    sums: Sums, cell: int, power: float, left: float, up: float, variance: float, wide: bool
+) -> int:
+    """As `gather`. A wide lobe goes with the rest, since it would blur any sharp path."""
+    if not wide:
+        return gather(sums, cell, power, left, up, variance)
+    if power > 0:
+        _merge(sums, cell, SLOTS - 1, power, left, up, power * variance)
+    return SLOTS - 1
 
 
 @inlined
@@ -147,15 +160,11 @@ def strongest(sums: Sums, array: Array, count: int = PATHS) -> Paths:
 
 @kernel
 def _gather_paths(sums: Sums, paths: Paths, axes: int) -> None:
-    rest = SLOTS - 1
     for cell in range(len(paths)):
         for path in range(paths.shape[1]):
             power, left, up = paths[cell, path, 0], paths[cell, path, 1], paths[cell, path, 2]
             spread = paths[cell, path, SPREAD]
-            if spread < 2 * SAME_PATH:
-                gather(sums, cell, power, left, up, axes * spread**2)
-            elif power > 0:  # a wide lobe would blur any sharp path that it joined
-                _merge(sums, cell, rest, power, left, up, power * axes * spread**2)
+            gather_path(sums, cell, power, left, up, axes * spread**2, spread >= 2 * SAME_PATH)
 
 
 def condense(paths: Paths, array: Array, count: int = PATHS) -> Paths:

@@ -6,8 +6,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from beamckm_ros.radio import diffraction
+from beamckm_ros.radio import edges
 from beamckm_ros.radio.arrays import LIGHT_MPS, direction_to
+from beamckm_ros.radio.diffraction import Rays, add_diffraction
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.radio.materials import reflection_table
 from beamckm_ros.radio.paths import Antenna, Paths, Sums, element_gain, empty_sums, strongest
@@ -18,8 +19,7 @@ from beamckm_ros.site.buildings import SURROUNDINGS_M, Footprints
 
 RAYS_PER_FAR_CELL = 5
 BLOCKED_LOSS_DB = 30.0  # what the line-of-sight prior takes off a blocked path
-SURVEYS = 8
-SURVEY_PATHS = 6
+QUICK = Rays(density=1.0, offset=0.5, blur_cells=4.0)
 
 
 def gain_at_1_m(carrier_hz: float) -> float:
@@ -47,48 +47,30 @@ def line_of_sight(footprints: Footprints, station: Station, grid: Grid, carrier_
     return paths
 
 
-def multipath(footprints: Footprints, station: Station, grid: Grid, carrier_hz: float) -> Paths:
+def multipath(
+    footprints: Footprints, station: Station, grid: Grid, carrier_hz: float, rays: Rays = QUICK
+) -> Paths:
     """[layer, north, east, path, 4]: the direct path, three reflections, or one diffraction."""
     sums = empty_sums(math.prod(grid.shape))
-    _launch(sums, footprints, station, grid, carrier_hz)
+    launch(sums, footprints, station, grid, carrier_hz, rays)
     return strongest(sums, station.array).reshape(*grid.shape, -1, 4)
 
 
-def near_misses(footprints: Footprints, station: Station, grid: Grid, carrier_hz: float) -> Paths:
-    """The mean of `multipath` over several plausible surveys of the same buildings.
-
-    It keeps the paths that survive a small error in the map, and adds those that one would open.
-    """
-    sums, rng = empty_sums(math.prod(grid.shape)), np.random.default_rng(0)
-    for survey in range(SURVEYS):
-        _launch(sums, footprints.perturbed(rng), station, grid, carrier_hz, survey, SURVEYS)
-    return strongest(sums, station.array, SURVEY_PATHS).reshape(*grid.shape, -1, 4)
-
-
-def _launch(
-    sums: Sums,
-    footprints: Footprints,
-    station: Station,
-    grid: Grid,
-    carrier_hz: float,
-    part: int = 0,
-    parts: int = 1,
+def launch(
+    sums: Sums, footprints: Footprints, station: Station, grid: Grid, carrier_hz: float, rays: Rays
 ) -> None:
-    """Add one of `parts` equal shares of the rays."""
+    """Gather the rays of `multipath`."""
     walls = _clear_of(footprints, station).walls()[0]
     index, antenna = _index(walls, station, grid), Antenna.of(station)
-    table, gain = reflection_table(carrier_hz), gain_at_1_m(carrier_hz) / parts
+    table, gain = reflection_table(carrier_hz), gain_at_1_m(carrier_hz)
     far_m = np.hypot(*np.abs(grid.bounds_m.reshape(2, 2) - station.position_m[:2]).max(axis=0))
-    rays = math.ceil(2 * math.pi * far_m / grid.cell_m * RAYS_PER_FAR_CELL / parts)
-    azimuths = (np.arange(rays) + (part + 0.5) / parts) * 2 * math.pi / rays
+    count = math.ceil(2 * math.pi * far_m / grid.cell_m * RAYS_PER_FAR_CELL * rays.density)
+    azimuths = (np.arange(count) + rays.offset) * 2 * math.pi / count
     add_reflections(sums, grid, antenna, index, np.abs(table) ** 2, azimuths, gain)
 
-    edges, piece_rad = diffraction.edges_of(walls), diffraction.PIECE_RAD * parts**0.5
-    pieces = diffraction.lit_pieces(edges, index, station.position_m, piece_rad)
-    density = diffraction.RAYS_PER_RAD / parts**1.5
-    diffraction.add_diffraction(
-        sums, grid, antenna, index, pieces, table[0], LIGHT_MPS / carrier_hz, density, gain
-    )
+    pieces = edges.lit_pieces(edges.edges_of(walls), index, station.position_m, rays.offset)
+    fields = edges.face_fields(pieces, station.position_m, table[0])
+    add_diffraction(sums, grid, antenna, index, pieces, fields, LIGHT_MPS / carrier_hz, rays, gain)
 
 
 def _index(walls: NDArray[np.float64], station: Station, grid: Grid) -> WallIndex:

@@ -15,7 +15,7 @@ from beamckm_ros.radio.compiled import inlined, kernel
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.radio.materials import table_step
 from beamckm_ros.radio.paths import Antenna, Sums, departure, gather
-from beamckm_ros.radio.walls import WallIndex, first_crossing, next_wall
+from beamckm_ros.radio.walls import WallIndex, first_crossing, next_wall, within
 
 MAX_BOUNCES = 3
 STEEPEST = 200.0
@@ -30,7 +30,7 @@ ROOF, GROUND = -1.0, -2.0
 Fan = NDArray[np.float64]
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, nogil=True)
 def add_reflections(
     sums: Sums,
     grid: Grid,
@@ -145,8 +145,8 @@ def _paint(
     """Add the fan to the cells where it cuts each layer within the next `length` metres."""
     west, south = (fan[X] - grid.west_m) / grid.cell_m, (fan[Y] - grid.south_m) / grid.cell_m
     pace_x, pace_y = fan[DX] / grid.cell_m, fan[DY] / grid.cell_m
-    begin, end = _within(west, pace_x, grid.columns, 0.0, length)
-    begin, end = _within(south, pace_y, grid.rows, begin, end)
+    begin, end = within(west, pace_x, grid.columns, 0.0, length)
+    begin, end = within(south, pace_y, grid.rows, begin, end)
     for layer in range(len(grid.heights_m)):
         climb = grid.heights_m[layer] - fan[SOURCE_UP]
         steep, shallow = (fan[HIGH], fan[LOW]) if climb >= 0 else (-fan[LOW], -fan[HIGH])
@@ -176,14 +176,3 @@ def _paint(
                 east, east_at = east + east_step, east_at + east_gap
             else:
                 north, north_at = north + north_step, north_at + north_gap
-
-
-@inlined
-def _within(
-    offset: float, pace: float, cells: int, begin: float, end: float
-) -> tuple[float, float]:
-    """Narrow [begin, end] to where offset + t·pace lies in [0, cells]."""
-    if abs(pace) < 1e-12:
-        return begin, end
-    first, last = -offset / pace, (cells - offset) / pace
-    return max(begin, min(first, last)), min(end, max(first, last))

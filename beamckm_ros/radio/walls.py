@@ -50,6 +50,17 @@ def first_crossing(offset: float, pace: float) -> tuple[int, float, float, int]:
     return cell, (cell + (pace > 0) - offset) / pace, 1 / abs(pace), 1 if pace > 0 else -1
 
 
+@inlined
+def within(
+    offset: float, pace: float, size: float, begin: float, end: float
+) -> tuple[float, float]:
+    """Narrow [begin, end] to where offset + t·pace lies in [0, size]."""
+    if abs(pace) < 1e-12:
+        return begin, end
+    first, last = -offset / pace, (size - offset) / pace
+    return max(begin, min(first, last)), min(end, max(first, last))
+
+
 @kernel
 def next_wall(
     index: WallIndex, x: float, y: float, z: float, dx: float, dy: float, slope: float, limit: float
@@ -88,7 +99,7 @@ def next_wall(
     return nearest, found
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def visible(
     index: WallIndex, source_m: NDArray[np.float64], points_m: NDArray[np.float64]
 ) -> NDArray[np.bool_]:

@@ -8,10 +8,21 @@ import shapely
 from numpy.typing import NDArray
 
 SURROUNDINGS_M = 150.0  # buildings this far outside a map still reflect into it
+# A map error of 1: east and north in metres, a turn in radians, and the log of the height.
+ERROR_UNITS = np.array([1.0, 1.0, np.radians(1), 0.1])
 
 # The share of neighbours that overlap once `perturbed` has moved them, measured in six cities.
 _OVERLAPPING_SHARES, _MAP_ERRORS = (0.05, 0.2, 0.32, 0.45, 0.6), (0.0, 0.35, 0.6, 1.0, 1.3)
 _GUESSED_ERROR = 1.5
+
+
+def following(walls: NDArray[np.float64]) -> NDArray[np.intp]:
+    """For each of `Footprints.walls`, the next one round its ring."""
+    after = np.arange(1, len(walls) + 1)
+    closes_ring = np.any(walls[:, 2:] != np.roll(walls[:, [0, 1, 4]], -1, axis=0), axis=1)
+    closes_ring |= after == len(walls)
+    after[closes_ring] = np.r_[0, after[closes_ring]][:-1]
+    return after
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +58,26 @@ class Footprints:
 
     def perturbed(self, rng: np.random.Generator, error: float = 1.0) -> "Footprints":
         """As another survey might give them: at `error` 1, off by 1 m, 1° and 10% in height."""
+        turn, east, north, stretch = error * rng.normal(size=(4, len(self)))
+        return self.moved(np.c_[east, north, turn, stretch])
+
+    def moved(self, changes: NDArray[np.float64]) -> "Footprints":
+        """Each shifted, turned and stretched by its row of [building, 4], in `ERROR_UNITS`."""
         points, owner = shapely.get_coordinates(self.outlines, return_index=True)
         centres = shapely.get_coordinates(shapely.centroid(self.outlines)) @ [1, 1j]
-        turn, east, north, stretch = error * rng.normal(size=(4, len(self)))
-        moved = (points @ [1, 1j] - centres[owner]) * np.exp(1j * np.radians(turn))[owner]
+        east, north, turn, stretch = (changes * ERROR_UNITS).T
+        moved = (points @ [1, 1j] - centres[owner]) * np.exp(1j * turn)[owner]
         moved += (centres + east + 1j * north)[owner]
         outlines = shapely.set_coordinates(self.outlines.copy(), np.c_[moved.real, moved.imag])
-        return Footprints(outlines, self.heights_m * np.exp(0.1 * stretch))
+        return Footprints(outlines, self.heights_m * np.exp(stretch))
 
-    def estimated_error(self) -> float:
-        """How wrong these are, on the scale of `perturbed`, from what the file gives away.
+    @property
+    def guesswork(self) -> float:
+        """The error of the heights that were guessed, on the scale of `perturbed`."""
+        return _GUESSED_ERROR * self.guessed_share
+
+    def misplacement(self) -> float:
+        """How wrong the outlines are, on the scale of `perturbed`, from what they give away.
 
         Real buildings do not cut into each other, so outlines that do are misplaced. An error that
         keeps them apart, or a wrong height that is stated as a fact, goes unnoticed.
@@ -71,8 +92,7 @@ class Footprints:
             area_m2 < 0.9 * shapely.area(pairs).min(0)
         )
         share = (cuts_in.sum() + 1) / (len(cuts_in) + 5)  # with no neighbours to go by, 0.2
-        from_outlines = float(np.interp(share, _OVERLAPPING_SHARES, _MAP_ERRORS))
-        return max(from_outlines, _GUESSED_ERROR * self.guessed_share)
+        return float(np.interp(share, _OVERLAPPING_SHARES, _MAP_ERRORS))
 
     def walls(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         """[wall, (east, north, end east, end north, height)], and the building on its left."""

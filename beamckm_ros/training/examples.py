@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from beamckm_ros.model.scene import Scene, scenes_of
+from beamckm_ros.model.cities import scenes_for
+from beamckm_ros.model.network import BeamCkmDiff
+from beamckm_ros.model.scene import Scene
 from beamckm_ros.radio import prior
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.radio.paths import POWER, Paths
@@ -17,6 +19,7 @@ from beamckm_ros.training.samples import Sample
 
 MISSING_SHARE = 0.05  # of the buildings, at a map error of 1
 EXTRA_LAYERS = 3
+LABEL_RAYS = prior.QUICK._replace(density=3.0)
 LEAST_RAYS_PER_CELL = 3.0
 
 
@@ -39,7 +42,7 @@ def examples_of(
     sample: Sample,
     map_error: float,
     rng: np.random.Generator,
-    prior_name: str = "multipath",
+    model: BeamCkmDiff,
     extra_layers: int = 0,
 ) -> list[Example]:
     """The sample's traced layers as seen through a map this wrong, then any extra layers.
@@ -53,11 +56,11 @@ def examples_of(
     extra_m = low_m * (high_m / low_m) ** rng.random(extra_layers)
     heights_m = np.r_[sample.heights_m, extra_m]
     grid = Grid.around(station, site.area, heights_m)
-    scenes = scenes_of(known, station, grid, site.carrier_hz, map_error, prior_name)
+    scenes = scenes_for(model, known, station, grid, site.carrier_hz, map_error)
     truths = list(sample.truth.copy())
     if extra_layers:
         extra = Grid.around(station, site.area, extra_m)
-        labels = prior.multipath(sample.footprints, station, extra, site.carrier_hz)
+        labels = prior.multipath(sample.footprints, station, extra, site.carrier_hz, LABEL_RAYS)
         truths += list(labels[np.searchsorted(extra.heights_m, extra_m)])
     for truth in truths:
         truth[..., POWER] /= prior.gain_at_1_m(site.carrier_hz)
@@ -72,7 +75,7 @@ def well_traced(sample: Sample, scene: Scene) -> np.ndarray:
     return np.asarray(sample.rays * solid_angle / (4 * math.pi) > LEAST_RAYS_PER_CELL)
 
 
-def training_examples(path: Path, survey: int, prior_name: str, cache: Path) -> list[Example]:
+def training_examples(path: Path, survey: int, model: BeamCkmDiff, cache: Path) -> list[Example]:
     """Survey 0 of a sample is its exact map; each later one is wrong in a way of its own.
 
     A cell whose label cannot be trusted has a negative power in its first path.
@@ -81,9 +84,12 @@ def training_examples(path: Path, survey: int, prior_name: str, cache: Path) -> 
     digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
     rng = np.random.default_rng([int(digest, 16), survey])
     map_error = float(rng.uniform(0.3, 1.5)) if survey else 0.0
-    kept = cache / f"{digest}-{prior_name}-{survey}.safetensors"
+    aligner = hashlib.sha256()
+    for weights in model.aligner.parameters() if model.aligner else ():
+        aligner.update(weights.detach().cpu().numpy().tobytes())
+    kept = cache / f"{digest}-{model.config.prior}-{aligner.hexdigest()[:8]}-{survey}.safetensors"
     if not kept.exists():
-        examples = examples_of(sample, map_error, rng, prior_name, EXTRA_LAYERS if survey else 0)
+        examples = examples_of(sample, map_error, rng, model, EXTRA_LAYERS if survey else 0)
         arrays = {}
         for number, example in enumerate(examples):
             if number < len(sample.heights_m):

@@ -2,9 +2,9 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +12,15 @@ import torch
 from torch import distributed, nn
 
 from beamckm_ros.errors import InputError
+from beamckm_ros.maps.sources import SHIPPED_MODEL
 from beamckm_ros.model.checkpoint import load_model, pick_device, save_model
 from beamckm_ros.model.config import PRESETS, ModelConfig
 from beamckm_ros.model.network import BeamCkmDiff
-from beamckm_ros.training.examples import Example, random_crop, training_examples
 from beamckm_ros.training.losses import Losses, Stage
 from beamckm_ros.training.resume import restore_state, save_state
 from beamckm_ros.training.samples import sample_paths
+from beamckm_ros.training.share import Progress, Share
 
-EXACT_SHARE = 0.25  # of the crops come from exact maps
 WARM_UP_STEPS = 60
 SAVE_EVERY = 100
 
@@ -34,14 +34,7 @@ class Recipe:
     surveys: int = 3  # wrong maps made of each sample
     seed: int = 0
     start_from: str | None = None  # a checkpoint to fine-tune; it replaces the preset
-
-
-@dataclass(frozen=True)
-class Progress:
-    stage: str
-    done: int
-    total: int
-    terms: dict[str, float]
+    aligner_steps: int = 0  # before `steps`; with none, the aligner is taken as it is
 
 
 def train(
@@ -58,21 +51,23 @@ def train(
     with _process_group(device) as (rank, world, place):
         report = progress if rank == 0 else lambda _: None
         model = _new_model(recipe).to(place)
-        exact, wrong = _load_examples(data, model.config, recipe.surveys, rank, world, report)
+        paths = sample_paths(data)
+        share = Share(paths[rank % len(paths) :: world], model, recipe.surveys, report)
         optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=0.1)
-        facts = asdict(recipe) | {"samples": len(sample_paths(data)), "processes": world}
+        facts = asdict(recipe) | {"samples": len(paths), "processes": world}
         losses: nn.Module = Losses(model)
         first_step = restore_state(state_path, model, optimiser, facts)
         if world > 1:
             losses = nn.parallel.DistributedDataParallel(losses, find_unused_parameters=True)
 
-        for step in range(first_step, recipe.steps):
+        total = recipe.aligner_steps + recipe.steps
+        for step in range(first_step, total):
             # Seeded by the step, so that a resumed run is the run that would have been.
             rng = np.random.default_rng([recipe.seed, step, rank])
             torch.manual_seed(int(rng.integers(2**63)))
             stage = _stage(model.config, recipe, step)
-            crops = [_draw(exact, wrong, model.config, rng) for _ in range(recipe.batch)]
-            terms = losses(stage, crops, rng)
+            batch = [share.city(rng)] if stage == "aligner" else share.crops(recipe.batch, rng)
+            terms = losses(stage, batch, rng)
             optimiser.zero_grad()
             torch.stack(list(terms.values())).sum().backward()
             if stage == "diffusion" and model.config.output == "paths":
@@ -82,7 +77,7 @@ def train(
             optimiser.step()
             if rank == 0 and (step + 1) % SAVE_EVERY == 0:
                 save_state(state_path, model, optimiser, facts, step + 1)
-            report(Progress(stage, step + 1, recipe.steps, {k: v.item() for k, v in terms.items()}))
+            report(Progress(stage, step + 1, total, {k: v.item() for k, v in terms.items()}))
         if rank == 0:
             start = recipe.start_from and Path(recipe.start_from).name
             save_model(model, out, facts | {"start_from": start})
@@ -108,48 +103,23 @@ def _process_group(device: str) -> Iterator[tuple[int, int, torch.device]]:
 
 def _new_model(recipe: Recipe) -> BeamCkmDiff:
     if recipe.start_from:
-        return load_model(Path(recipe.start_from), "cpu").requires_grad_().train()
-    if recipe.preset not in PRESETS:
+        model = load_model(Path(recipe.start_from), "cpu").requires_grad_().train()
+    elif recipe.preset in PRESETS:
+        torch.manual_seed(recipe.seed)
+        model = BeamCkmDiff(PRESETS[recipe.preset])
+        if model.aligner and not recipe.aligner_steps:
+            model.aligner = load_model(SHIPPED_MODEL, "cpu").aligner
+    else:
         raise InputError(f"there is no preset {recipe.preset!r}; choose from {', '.join(PRESETS)}")
-    torch.manual_seed(recipe.seed)
-    return BeamCkmDiff(PRESETS[recipe.preset])
-
-
-def _load_examples(
-    data: Path,
-    config: ModelConfig,
-    surveys: int,
-    rank: int,
-    world: int,
-    report: Callable[[Progress], None],
-) -> tuple[list[Example], list[Example]]:
-    """This process's share of the data set: examples from exact maps, and from wrong ones."""
-    paths = sample_paths(data)
-    paths = paths[rank % len(paths) :: world]
-    exact: list[Example] = []
-    wrong: list[Example] = []
-    for done, path in enumerate(paths, 1):
-        for survey in range(surveys + 1):
-            examples = training_examples(path, survey, config.prior, data / "scenes")
-            (wrong if survey else exact).extend(examples)
-        report(Progress("priors", done, len(paths), {}))
-    return exact, wrong or exact
-
-
-def _draw(
-    exact: Sequence[Example],
-    wrong: Sequence[Example],
-    config: ModelConfig,
-    rng: np.random.Generator,
-) -> Example:
-    pool = exact if rng.random() < EXACT_SHARE else wrong
-    crop = random_crop(pool[int(rng.integers(len(pool)))], config.tile_cells, rng)
-    # A user's map comes with only an estimate of how wrong it is.
-    told = crop.scene.map_error * rng.lognormal(0, 0.25) + rng.choice([0, 0, 0.1]) * rng.random()
-    return replace(crop, scene=replace(crop.scene, map_error=told))
+    if recipe.aligner_steps and not model.aligner:
+        raise InputError("this model has no aligner to train. Leave out --aligner-steps.")
+    return model
 
 
 def _stage(config: ModelConfig, recipe: Recipe, step: int) -> Stage:
+    step -= recipe.aligner_steps
+    if step < 0:
+        return "aligner"
     if recipe.start_from:
         return "sampler"
     # The paper's form has only the first two stages.
@@ -161,7 +131,10 @@ def _stage(config: ModelConfig, recipe: Recipe, step: int) -> Stage:
 
 def _learning_rate(recipe: Recipe, step: int) -> float:
     usual = 3e-4 if recipe.start_from else 1e-4 if recipe.preset == "paper" else 2e-3
-    cooling = math.sin(math.pi / 2 * min(1.0, 1.5 * (1 - step / recipe.steps))) ** 2
+    steps = recipe.aligner_steps
+    if step >= steps:
+        step, steps = step - steps, recipe.steps
+    cooling = math.sin(math.pi / 2 * min(1.0, 1.5 * (1 - step / steps))) ** 2
     return (
         (recipe.learning_rate or usual) * min(1.0, (step + 1) / WARM_UP_STEPS) * max(cooling, 0.01)
     )

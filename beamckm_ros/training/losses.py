@@ -1,7 +1,7 @@
 """What each stage of training minimises."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -13,9 +13,10 @@ from beamckm_ros.model.readout import Readout
 from beamckm_ros.model.scene import LEVEL_CENTRE_DB, LEVEL_UNIT_DB
 from beamckm_ros.radio.arrays import random_beams
 from beamckm_ros.radio.paths import POWER
+from beamckm_ros.training.aligning import alignment_loss
 from beamckm_ros.training.examples import Example
 
-Stage = Literal["vae", "diffusion", "sampler"]
+Stage = Literal["aligner", "vae", "diffusion", "sampler"]
 
 SCORED_CELLS = 640  # of each crop
 DARK_ODDS = 0.2
@@ -72,15 +73,20 @@ class Losses(nn.Module):
         self.model = model
 
     def forward(
-        self, stage: Stage, examples: Sequence[Example], rng: np.random.Generator
+        self, stage: Stage, batch: Sequence[Any], rng: np.random.Generator
     ) -> dict[str, Tensor]:
         """Named terms, whose sum is the loss.
 
+        `aligner` trains the aligner, on `Footprints`; the other stages take `Example`s.
         `vae` trains the encoder and decoder. `diffusion` trains the DiT on the frozen latent.
         `sampler` goes on with that, and also scores the map that sampling really gives.
         """
         model = self.model
-        items = [_Item(example, model, rng) for example in examples]
+        if stage == "aligner":
+            assert model.aligner is not None
+            errors = [alignment_loss(model.aligner, city, rng) for city in batch]
+            return {"error_left": torch.stack(errors).mean()}
+        items = [_Item(example, model, rng) for example in batch]
         planes = torch.cat([model.padded(item.planes) for item in items])
         target = torch.cat([model.padded(item.target) for item in items])
         pattern = torch.cat([item.pattern for item in items])

@@ -32,7 +32,7 @@ def restore_state(
         return 0
     arrays, facts = read_tensors(path, "training state")
     for key, value in recipe.items():
-        if facts["recipe"].get(key) != value:
+        if facts["recipe"].get(key, value) != value:
             raise InputError(
                 f"{path}: that run had {key} = {facts['recipe'].get(key)}, not {value}. "
                 "Repeat its settings to resume it, or choose another output."
@@ -41,7 +41,7 @@ def restore_state(
     for key, array in arrays.items():
         group, name = key.split("/")
         groups.setdefault(group, {})[name] = torch.from_numpy(array)
-    model.load_state_dict(groups.pop("model"))
+    model.load_state_dict(model.state_dict() | groups.pop("model"))  # it may have no aligner
     moments = {int(index): values for index, values in groups.items()}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
     return int(facts["step"])

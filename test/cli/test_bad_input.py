@@ -16,6 +16,7 @@ FILES = {
     "deep.plan": "[" * 1_000_000,
     "years.csv": "time_s,x,y,z\n" + "".join(f"{n * 8e4},0,0,30\n" for n in range(400)),
     "text.safetensors": "text",
+    "sample-0.safetensors": "text",
 }
 
 
@@ -52,7 +53,8 @@ def folder(tmp_path_factory):
         ("replay site.yaml years.csv --move-to here", "EAST,NORTH"),
         ("dataset absent.geojson --out data", "absent.geojson"),
         ("train wide --out new.safetensors", "wide"),
-        ("evaluate wide --model text.safetensors", "wide"),
+        ("evaluate . --model text.safetensors", "text.safetensors: not a whole checkpoint"),
+        ("train . --out new.safetensors --preset line-of-sight --aligner-steps 1", "no aligner"),
     ],
 )
 def test_bad_input_gets_one_message(folder, command, cause):

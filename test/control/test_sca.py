@@ -17,7 +17,7 @@ from beamckm_ros.control.unrolled import SampledRate
 from beamckm_ros.maps.sources import SHIPPED_MODEL
 from beamckm_ros.model.beam_inputs import BeamInputs
 from beamckm_ros.model.checkpoint import load_model
-from beamckm_ros.model.scene import scenes_of
+from beamckm_ros.model.cities import scenes_for
 from beamckm_ros.radio.arrays import point_at, random_beams
 from beamckm_ros.radio.covariance import lag_offsets, lags_of
 from beamckm_ros.radio.grid import Grid
@@ -55,7 +55,8 @@ def slopes(objective, weights, direction, step):
 def hidden_link(tmp_path_factory):
     site = blocks(tmp_path_factory.mktemp("site"))
     grid = Grid.around(site.stations[0], site.area, [30.0])
-    (scene,) = scenes_of(site.footprints, site.stations[0], grid, site.carrier_hz, 1.0)
+    model = load_model(SHIPPED_MODEL, "cpu")
+    (scene,) = scenes_for(model, site.footprints, site.stations[0], grid, site.carrier_hz, 1.0)
     return scene, point_at(site.stations[0], HIDDEN_M)
 
 

@@ -10,8 +10,8 @@ from beamckm_ros.maps.field import pack, unpack
 from beamckm_ros.maps.sources import SHIPPED_MODEL
 from beamckm_ros.model.beam_inputs import BeamInputs
 from beamckm_ros.model.checkpoint import load_model, save_model
+from beamckm_ros.model.cities import scenes_for
 from beamckm_ros.model.readout import Readout
-from beamckm_ros.model.scene import scenes_of
 from beamckm_ros.radio import sionna_check
 from beamckm_ros.radio.arrays import point_at, random_beams
 from beamckm_ros.radio.covariance import gain_of
@@ -132,7 +132,7 @@ def test_packing_loses_next_to_nothing():
 def test_the_compiled_field_matches_the_model_on_beams_that_were_not_probed(tmp_path):
     site, model = blocks(tmp_path), load_model(SHIPPED_MODEL, "cpu")
     grid = Grid.around(site.stations[0], site.area, [30.0])
-    (scene,) = scenes_of(site.footprints, site.stations[0], grid, site.carrier_hz, 1.0)
+    (scene,) = scenes_for(model, site.footprints, site.stations[0], grid, site.carrier_hz, 1.0)
     beam, inputs = (
         random_beams(scene.array, 1, np.random.default_rng(7)),
         BeamInputs(scene, model.like),

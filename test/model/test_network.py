@@ -1,26 +1,27 @@
 import numpy as np
 import pytest
 import torch
-from block_site import blocks
+from block_site import HIDDEN_M, blocks
 
-from beamckm_ros import InputError
+from beamckm_ros import InputError, build_map
 from beamckm_ros.maps.sources import SHIPPED_MODEL
 from beamckm_ros.model.beam_inputs import BeamInputs
 from beamckm_ros.model.checkpoint import load_model, pick_device, save_model
+from beamckm_ros.model.cities import scenes_for
 from beamckm_ros.model.config import PRESETS, ModelConfig
 from beamckm_ros.model.ddim import Ddim
 from beamckm_ros.model.network import BeamCkmDiff
-from beamckm_ros.model.scene import scenes_of
-from beamckm_ros.radio.arrays import random_beams
+from beamckm_ros.radio.arrays import point_at, random_beams
 from beamckm_ros.radio.grid import Grid
-from beamckm_ros.tensorfile import VERSIONS
+from beamckm_ros.tensorfile import VERSIONS, write_tensors
 
 
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory):
     site = blocks(tmp_path_factory.mktemp("site"))
     grid = Grid.around(site.stations[0], site.area, [30.0])
-    return scenes_of(site.footprints, site.stations[0], grid, site.carrier_hz, 1.0)[0]
+    model = load_model(SHIPPED_MODEL, "cpu")
+    return scenes_for(model, site.footprints, site.stations[0], grid, site.carrier_hz, 1.0)[0]
 
 
 def two_beams(model, scene):
@@ -99,3 +100,17 @@ def test_bad_checkpoints_and_devices_are_refused_with_the_cause(tmp_path, monkey
         load_model(path)
     with pytest.raises(InputError, match="CUDA devices"):
         pick_device("cuda:99")
+
+
+def test_a_checkpoint_of_version_1_which_has_no_aligner_still_makes_a_map(tmp_path, monkeypatch):
+    shipped, path = load_model(SHIPPED_MODEL, "cpu"), tmp_path / "old.safetensors"
+    weights = {k: v.numpy() for k, v in shipped.state_dict().items() if not k.startswith("aligner")}
+    facts = {"config": shipped.config.model_dump(exclude={"aligner"}), "recipe": {}}
+    with monkeypatch.context() as patch:
+        patch.setitem(VERSIONS, "checkpoint", 1)
+        write_tensors(path, "checkpoint", weights, facts)
+    assert load_model(path).aligner is None
+    site = blocks(tmp_path, controller={"map_error": 0.5})
+    query = "a", point_at(site.stations[0], (-20, 50, 20)), HIDDEN_M
+    old_db = build_map(site.with_controller(model=path)).gain_db(*query)
+    assert old_db == pytest.approx(build_map(site).gain_db(*query), abs=3)

@@ -74,10 +74,3 @@ def test_just_inside_a_roof_s_shadow_the_loss_is_that_of_a_knife_edge():
 def test_a_mast_that_a_wrong_height_buries_still_transmits():
     paths = prior.multipath(boxes((-75, -5, -65, 5, 11)), STATION, GRID, 2.4e9)[CELL]
     assert db(paths[:, 0].sum()) == pytest.approx(friis_db(AT_M), abs=2)
-
-
-def test_near_misses_hold_a_path_that_only_just_fails():
-    just_too_tall = boxes((-6, -250, -2, 250, 18.2))
-    exact = prior.multipath(just_too_tall, STATION, GRID, 2.4e9)[0, 32, 60]
-    near = prior.near_misses(just_too_tall, STATION, GRID, 2.4e9)[0, 32, 60]
-    assert db(near[:, 0].sum()) > db(exact[:, 0].sum()) + 3

@@ -71,6 +71,5 @@ def test_the_estimated_error_follows_the_real_one():
         shapely.box(east_m, north_m, east_m + 12, north_m + 12), np.full(160, 9.0)
     )
     rng = np.random.default_rng(0)
-    assert terraces.estimated_error() == 0
-    assert 0.7 < terraces.perturbed(rng, 1).estimated_error() < 1.4
-    assert Footprints(terraces.outlines, terraces.heights_m, 0.9).estimated_error() > 1
+    assert terraces.misplacement() == 0
+    assert 0.7 < terraces.perturbed(rng, 1).misplacement() < 1.4

@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
 from block_site import HIDDEN_M, blocks_file, station
 from typer.testing import CliRunner
 
+import beamckm_ros
 from beamckm_ros import InputError, build_map, load_site
 from beamckm_ros.cli.app import app
 from beamckm_ros.evaluation.models import score_maps
@@ -88,6 +90,18 @@ def test_a_stopped_run_resumes_to_the_same_weights(data, tmp_path, monkeypatch):
     assert same_weights(whole, broken)
     with pytest.raises(InputError, match="exists already"):
         train(data, whole, recipe)
+
+
+def test_the_aligner_learns_from_a_city_s_outlines(data, tmp_path):
+    with pytest.raises(InputError, match="20 buildings or more"):
+        train(data, tmp_path / "few", Recipe(steps=1, aligner_steps=1), "cpu")
+    munich = Path(beamckm_ros.__file__).parent / "sim/munich/buildings.geojson"
+    make_dataset([munich], tmp_path, samples=1, layers=1, rays=20_000)
+    seen, recipe = [], Recipe(steps=1, batch=1, surveys=0, aligner_steps=200)
+    train(tmp_path, tmp_path / "own", recipe, "cpu", seen.append)
+    left = [progress.terms["error_left"] for progress in seen if progress.stage == "aligner"]
+    assert len(left) == 200
+    assert sum(left[-40:]) / 40 < 0.8 < sum(left[:20]) / 20
 
 
 def test_fine_tuning_on_a_site_lowers_the_error_there(data, tmp_path):
