@@ -1,6 +1,6 @@
 """Building and opening a map, beside Sionna RT at 10⁷ rays, as ratios from one run.
 
-usage: map_speed.py CITY.geojson [--large]
+usage: map_speed.py CITY.geojson [--large] [--map-error 1]
 """
 
 import argparse
@@ -57,19 +57,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("city", type=Path)
     parser.add_argument("--large", action="store_true", help="instead: 2 km and 30 stations")
+    parser.add_argument("--map-error", type=float, default=0.0)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         os.environ["BEAMCKM_CACHE_DIR"], folder = name, Path(name)
         if options.large:
-            site = city_site(options.city, folder, stations=30, size_m=2048)
+            site = city_site(options.city, folder, 30, 2048, options.map_error)
             spent_s = seconds(
                 lambda: build_map(site, progress=lambda *done: print(*done, flush=True))
             )
             peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
             print(f"{spent_s:.0f} s, at most {peak_gb:.1f} GB in memory")
             return
-        build_map(city_site(options.city, folder, stations=1, size_m=64))  # compiles
-        site = city_site(options.city, folder)
+        build_map(
+            city_site(options.city, folder, stations=1, size_m=64, map_error=options.map_error)
+        )  # compiles
+        site = city_site(options.city, folder, map_error=options.map_error)
         costs_s = {
             source: seconds(lambda s=source: build_map(site, s))
             for source in ("prior", "diffusion")

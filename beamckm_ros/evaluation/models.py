@@ -40,7 +40,7 @@ def score_maps(
     for number, path in enumerate(samples):
         sample = Sample.load(path)
         known = surveyed(sample.footprints, map_error, np.random.default_rng(number))
-        scorer = _Scorer(sample, np.random.default_rng(number))
+        scorer = Scorer(sample, np.random.default_rng(number))
         began_s = time.perf_counter()
         for name, paths in _maps(sample, known, models):
             layer_s = (time.perf_counter() - began_s) / len(sample.heights_m)
@@ -84,7 +84,7 @@ def blocked_cells(
     return tuple(rng.permutation(np.argwhere(blocked & (best > 10 ** (LOST_DB / 10 + 1))))[:most].T)
 
 
-class _Scorer:
+class Scorer:
     """One sample's truth in its flyable cells, for fresh beams."""
 
     def __init__(self, sample: Sample, rng: np.random.Generator) -> None:

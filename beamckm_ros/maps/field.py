@@ -3,13 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from beamckm_ros.radio.grid import Grid
-from beamckm_ros.radio.paths import POWER, Paths
+from beamckm_ros.radio.paths import LEFT, POWER, UP, Paths
 
 DB_STEP = 1 / 128
 BEAMWIDTH_STEP = 1 / 256
+DARKEST = 1e-3  # a direction that one layer lacks is taken to have this share of the other's power
 NO_PATH = np.iinfo(np.int16).min
 
 Packed = NDArray[np.int16]  # [layer, north, east, path, 4]
@@ -36,13 +38,36 @@ class Field(NamedTuple):
         layer = np.interp(positions_m[:, 2], grid.heights_m, np.arange(len(grid.heights_m)))
         pair = np.c_[np.floor(layer), np.ceil(layer)].astype(int)
         paths = unpack(self.packed[pair, north[:, None], east[:, None]])
-        shares = np.c_[1 - layer % 1, layer % 1]
-        # Total power goes by decibels, or a lit layer would flood the shadow beside it.
-        totals = paths[..., POWER].sum(axis=-1).astype(float)
-        totals = np.maximum(totals, 1e-3 * totals.max(axis=1, keepdims=True) + 1e-30)
-        scale = np.prod(totals**shares, axis=1) / np.sum(totals * shares, axis=1) * reached
-        paths[..., POWER] *= (scale[:, None] * shares)[..., None]
-        return paths.reshape(len(paths), 2 * self.packed.shape[-2], 4)
+        paths = paths.reshape(len(paths), 2 * self.packed.shape[-2], 4)
+        # Shadows have sharp edges, so the nearer layer counts for more than its share.
+        rises = (layer % 1) ** 2 * (3 - 2 * (layer % 1))
+        paths[..., POWER] = _between_layers(paths, rises) * reached[:, None]
+        return paths
+
+
+@njit(cache=True, fastmath=True)
+def _between_layers(paths: Paths, rises: NDArray[np.float64]) -> NDArray[np.float32]:
+    """The powers of [n, lower layer's paths then upper's, 4], a share of the way up.
+
+    The power in each direction goes by decibels, or a lit layer would flood the shadow beside it.
+    """
+    powers, half = np.zeros(paths.shape[:2], np.float32), paths.shape[1] // 2
+    for point, rise in enumerate(rises):
+        here = paths[point]
+        for path in range(2 * half):
+            share = 1 - rise if path < half else rise
+            if share * here[path, POWER] == 0:
+                continue
+            lower = upper = 0.0
+            for other in range(2 * half):
+                left, up = here[other, LEFT] - here[path, LEFT], here[other, UP] - here[path, UP]
+                along = here[other, POWER] * max(1 - left * left - up * up, 0.0)
+                lower, upper = (lower + along, upper) if other < half else (lower, upper + along)
+            ratio = max(upper, DARKEST * lower) / max(lower, DARKEST * upper)
+            powers[point, path] = (
+                share * here[path, POWER] * ratio**rise / (1 - rise + rise * ratio)
+            )
+    return powers
 
 
 def pack(paths: Paths) -> Packed:

@@ -80,7 +80,7 @@ def scenes_of(
     footprints, paths = cities[0], np.zeros((*grid.shape, CANDIDATES, 4), np.float32)
     if prior_name == "multipath":
         # The more the cities differ, the less the noise of their rays matters.
-        density = float(np.interp(map_error, (0, 0.5), (1, 0.5)))
+        density = float(np.interp(map_error, (0, 0.3), (2, 0.5)))
         agreed = consensus(cities, station, grid, carrier_hz, density)
         paths[..., PRIOR, :], paths[..., NEAR, :] = agreed
     else:

@@ -33,7 +33,8 @@ Vector = tuple[float, float, float]
 class Rays(NamedTuple):
     """How a prior samples."""
 
-    density: float
+    fan_density: float  # of reflected rays, against the usual
+    edge_density: float  # of diffracted ones
     offset: float  # from 0 to 1; priors that differ in it have no ray in common
     blur_cells: float  # a diffracted ray is spread this far each way from where it meets a layer
 
@@ -78,8 +79,12 @@ def add_diffraction(
 ) -> None:
     """Gather rays from the lit pieces. `fields` are their `face_fields`."""
     wavenumber, source = 2 * math.pi / wavelength_m, _vector(antenna.position_m)
-    rays_per_rad, blur_m = RAYS_PER_RAD * sampling.density, sampling.blur_cells * grid.cell_m
-    faint, owed, ray = FAINT * gain_at_1_m / sampling.density, 0.0, int(sampling.offset * 1_000_003)
+    rays_per_rad, blur_m = RAYS_PER_RAD * sampling.edge_density, sampling.blur_cells * grid.cell_m
+    faint, owed, ray = (
+        FAINT * gain_at_1_m / sampling.edge_density,
+        0.0,
+        int(sampling.offset * 1_000_003),
+    )
     for at in range(len(pieces)):
         piece = pieces[at]
         start, face, other = _vector(piece[0]), _vector(piece[2]), _vector(piece[3])

@@ -31,7 +31,7 @@ from beamckm_ros.site.buildings import Footprints
 BLUR_CELLS = 3.0
 MEAN_PATHS = 6
 THREADS = min(os.cpu_count() or 1, 4)  # each needs 256 bytes a cell
-MOST_CELLS = 500_000  # at a time; each needs 64 bytes for every city
+MOST_CELLS = 900_000  # at a time; each needs 64 bytes for every city
 
 Powers = NDArray[np.float32]  # [cell, slot, city]
 
@@ -67,7 +67,9 @@ def _of_layers(
     spare = [empty_sums(cells) for _ in range(THREADS)]
 
     def trace(city: int, before: Future[None]) -> None:
-        sums, rays = spare[city % THREADS], Rays(density, (city + 0.5) / count, BLUR_CELLS)
+        sums = spare[city % THREADS]
+        # Reflections are all but converged at the prior's density.
+        rays = Rays(min(density, 1.0), density, (city + 0.5) / count, BLUR_CELLS)
         launch(sums, cities[city], station, grid, carrier_hz, rays)
         before.result()  # in order, so that the result does not depend on the threads
         _pool(mean, powers, sums, city)

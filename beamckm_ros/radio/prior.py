@@ -19,7 +19,7 @@ from beamckm_ros.site.buildings import SURROUNDINGS_M, Footprints
 
 RAYS_PER_FAR_CELL = 5
 BLOCKED_LOSS_DB = 30.0  # what the line-of-sight prior takes off a blocked path
-QUICK = Rays(density=1.0, offset=0.5, blur_cells=4.0)
+QUICK = Rays(fan_density=1.0, edge_density=1.0, offset=0.5, blur_cells=4.0)
 
 
 def gain_at_1_m(carrier_hz: float) -> float:
@@ -64,7 +64,7 @@ def launch(
     index, antenna = _index(walls, station, grid), Antenna.of(station)
     table, gain = reflection_table(carrier_hz), gain_at_1_m(carrier_hz)
     far_m = np.hypot(*np.abs(grid.bounds_m.reshape(2, 2) - station.position_m[:2]).max(axis=0))
-    count = math.ceil(2 * math.pi * far_m / grid.cell_m * RAYS_PER_FAR_CELL * rays.density)
+    count = math.ceil(2 * math.pi * far_m / grid.cell_m * RAYS_PER_FAR_CELL * rays.fan_density)
     azimuths = (np.arange(count) + rays.offset) * 2 * math.pi / count
     add_reflections(sums, grid, antenna, index, np.abs(table) ** 2, azimuths, gain)
 

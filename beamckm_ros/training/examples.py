@@ -19,7 +19,7 @@ from beamckm_ros.training.samples import Sample
 
 MISSING_SHARE = 0.05  # of the buildings, at a map error of 1
 EXTRA_LAYERS = 3
-LABEL_RAYS = prior.QUICK._replace(density=3.0)
+LABEL_RAYS = prior.QUICK._replace(fan_density=3.0, edge_density=3.0)
 LEAST_RAYS_PER_CELL = 3.0
 
 

@@ -6,7 +6,7 @@ from block_site import BLOCKS, HIDDEN_M, blocks, db, station
 from beamckm_ros import ChannelMap, InputError, build_map
 from beamckm_ros.maps import cache
 from beamckm_ros.maps.diffusion import compile_layer, fit_scales
-from beamckm_ros.maps.field import pack, unpack
+from beamckm_ros.maps.field import Field, pack, unpack
 from beamckm_ros.maps.sources import SHIPPED_MODEL
 from beamckm_ros.model.beam_inputs import BeamInputs
 from beamckm_ros.model.checkpoint import load_model, save_model
@@ -120,6 +120,15 @@ def test_gain_is_the_hermitian_form_between_layers_too(tmp_path):
 def test_a_bad_query_names_the_cause(tmp_path, name, beam, position_m, cause):
     with pytest.raises(InputError, match=cause):
         build_map(blocks(tmp_path), "prior").gain_db(name, beam, position_m)
+
+
+def test_between_layers_each_direction_goes_by_decibels():
+    paths = np.zeros((2, 1, 1, 2, 4), np.float32)
+    paths[:, 0, 0, :, 0], paths[..., 1, 1] = [[1e-6, 1e-8], [1e-6, 1e-10]], 5
+    field = Field(Grid(0.0, 0.0, 4.0, 1, 1, np.array([20.0, 24.0])), pack(paths))
+    powers = field.paths_at(np.array([(2, 2, 20), (2, 2, 22), (2, 2, 24)], float))[..., 0]
+    expected_db = np.array([(-60, -80), (-60, -90), (-60, -100)])
+    assert db(powers[:, :2] + powers[:, 2:]) == pytest.approx(expected_db, abs=0.02)
 
 
 def test_packing_loses_next_to_nothing():

@@ -41,7 +41,7 @@ def test_the_median_follows_the_majority_and_the_mean_keeps_the_rest(open_cities
 
 def test_copies_of_one_city_come_nearer_to_a_dense_prior_than_a_quick_one_does():
     given, beams = (STATION, GRID, 2.4e9), random_beams(STATION.array, 8, np.random.default_rng(0))
-    dense = prior.multipath(boxes(*BLOCKS), *given, Rays(20.0, 0.3, ensemble.BLUR_CELLS))
+    dense = prior.multipath(boxes(*BLOCKS), *given, Rays(20.0, 20.0, 0.3, ensemble.BLUR_CELLS))
     quick, pooled = prior.multipath(boxes(*BLOCKS), *given), consensus([boxes(*BLOCKS)] * 9, *given)
     true_db, *gains_db = (
         np.maximum(db(gain_of(paths, STATION.array, beams)), -123)
