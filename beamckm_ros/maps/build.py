@@ -1,8 +1,10 @@
-"""Building a site's map, one station at a time."""
+"""Building a site's map, station by station."""
 
 import hashlib
 import logging
+import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from beamckm_ros.files import read_limited
@@ -10,12 +12,14 @@ from beamckm_ros.maps.cache import cached_field
 from beamckm_ros.maps.channel_map import ChannelMap, radio_facts
 from beamckm_ros.maps.field import Field, Packed
 from beamckm_ros.maps.sources import FieldMaker, model_path, real_source
+from beamckm_ros.radio.compiled import THREADS
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.site import Site, Station
 from beamckm_ros.site.building_file import BuildingFile, site_buildings
 from beamckm_ros.site.buildings import Footprints
 
 MAX_MODEL_MB = 2048
+MOST_CELLS_AT_ONCE = 4_000_000
 
 _log = logging.getLogger(__name__)
 
@@ -50,11 +54,16 @@ def build_map(
             footprints = site_buildings(file, site.origin.lat, site.origin.lon, site.area.size_m)
         return maker(footprints.around(grid.bounds_with(station.position_m)), station, grid)
 
-    fields = {}
-    for station in site.stations:
-        grid = Grid.around(station, site.area)
+    def field_of(station: Station, grid: Grid) -> tuple[str, Field]:
         packed = cached_field(recipe | radio_facts(site, station), partial(make, station, grid))
-        fields[station.id] = Field(grid, packed)
-        if progress:
-            progress(len(fields), len(site.stations))
+        return station.id, Field(grid, packed)
+
+    grids, fields = [Grid.around(station, site.area) for station in site.stations], {}
+    at_once = min(THREADS, MOST_CELLS_AT_ONCE // max(math.prod(grid.shape) for grid in grids))
+    with ThreadPoolExecutor(max(at_once, 1)) as threads:
+        each = threads.map if real == "prior" else map  # the model and Sionna have their own
+        for name, field in each(field_of, site.stations, grids):
+            fields[name] = field
+            if progress:
+                progress(len(fields), len(site.stations))
     return ChannelMap(site, fields, real)

@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -57,8 +56,10 @@ class BeamCkmDiff(nn.Module):
         logs = self.head(cells, features)
         if self.training:
             return logs
-        trust = float(np.interp(map_error, (0, TRUSTED_FROM_ERROR), (self.config.exact_trust, 1)))
-        return torch.cat([trust * logs[:, PRIOR], math.log(trust) + logs[:, PRIOR.stop :]], dim=1)
+        wrong = min(map_error / TRUSTED_FROM_ERROR, 1)
+        trust = self.config.exact_trust + wrong * (1 - self.config.exact_trust)
+        added = math.log(wrong**2 + 1e-6)  # an exact map has no near misses
+        return torch.cat([trust * logs[:, PRIOR], added + logs[:, PRIOR.stop :]], dim=1)
 
     def padded(self, planes: Tensor) -> Tensor:
         """[B, plane, H, W], continued north and east to whole tiles."""

@@ -1,10 +1,13 @@
 """How the inner loops are compiled."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from numba import njit
+
+THREADS = min(os.cpu_count() or 1, 4)  # that run kernels side by side; each needs its own sums
 
 # For functions that allocate nothing. Counting references to the arrays that they pass to each
 # other would cost more than their arithmetic.

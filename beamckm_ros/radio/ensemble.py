@@ -1,7 +1,6 @@
 """The multipath prior on several plausible cities, and what they agree on."""
 
 import math
-import os
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beamckm_ros.radio.compiled import inlined, kernel
+from beamckm_ros.radio.compiled import THREADS, inlined, kernel
 from beamckm_ros.radio.diffraction import Rays
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.radio.paths import (
@@ -30,8 +29,7 @@ from beamckm_ros.site.buildings import Footprints
 
 BLUR_CELLS = 3.0
 MEAN_PATHS = 6
-THREADS = min(os.cpu_count() or 1, 4)  # each needs 256 bytes a cell
-MOST_CELLS = 900_000  # at a time; each needs 64 bytes for every city
+MOST_CELLS = 900_000  # at a time; each needs 64 bytes for every city, and 256 for every thread
 
 Powers = NDArray[np.float32]  # [cell, slot, city]
 

@@ -124,7 +124,7 @@ def _retire(sums: Sums, cell: int, slot: int, into: int) -> None:
     sums[cell, slot, POWER] = sums[cell, slot, SPREAD] = 0
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, nogil=True)
 def _strongest(sums: Sums, count: int, axes: int) -> Paths:
     paths = np.zeros((len(sums), count, 4), np.float32)
     rest = SLOTS - 1

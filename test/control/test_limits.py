@@ -37,8 +37,11 @@ def test_every_beam_is_one_that_the_station_can_make(tmp_path, settings, keys):
 
 
 @pytest.mark.parametrize("hardware", [{"phase_bits": 2}, {"dft_codebook": 2}])
-def test_the_beam_is_about_the_best_of_all_that_the_hardware_allows(tmp_path, hardware):
+# The predictive policy gives up a little of the map's best gain to cover a second path.
+@pytest.mark.parametrize(("policy", "loss_db"), [("paper", 0.2), ("predictive", 0.5)])
+def test_the_beam_is_about_the_best_that_the_hardware_allows(tmp_path, hardware, policy, loss_db):
     site = blocks(tmp_path, stations=[ONLY_A | {"array": {"columns": 8}, "hardware": hardware}])
+    site = site.with_controller(policy=policy)
     channel_map, (only,) = build_map(site, "prior"), site.stations
     allowed = codebook(only.array, only.hardware)
     if not len(allowed):
@@ -47,7 +50,7 @@ def test_the_beam_is_about_the_best_of_all_that_the_hardware_allows(tmp_path, ha
         covariance = channel_map.covariance("a", position_m)
         best = ((allowed.conj() @ covariance) * allowed).sum(axis=1).real.max()
         got_db = channel_map.gain_db("a", decide(site, channel_map, position_m).weights, position_m)
-        assert got_db > 10 * np.log10(best) - 0.2
+        assert got_db > 10 * np.log10(best) - loss_db
 
 
 @pytest.mark.parametrize(
