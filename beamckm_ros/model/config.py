@@ -34,8 +34,8 @@ class ModelConfig(BaseModel):
     timesteps: int = Field(500, ge=2, le=10_000)
     sampling_steps: int = Field(2, ge=1, le=500)
     probes: int = Field(1, ge=1, le=256)  # beams run to compile one layer
-    # The share of its correction that is used on an exact map, where much of what it has learnt is
-    # the holes in its traced labels. The share grows to 1 with the map's error.
+    # The share of its correction to a path that is used on an exact map, where much of what it
+    # has learnt is the holes in its traced labels. It grows to 1 with the map's error.
     exact_trust: float = Field(0.5, gt=0, le=1)
 
 
