@@ -31,10 +31,11 @@ def restore_state(
     if not path.exists():
         return 0
     arrays, facts = read_tensors(path, "training state")
+    earlier = {"aligner_steps": 0} | facts["recipe"]  # a state from before the aligner lacks it
     for key, value in recipe.items():
-        if facts["recipe"].get(key, value) != value:
+        if earlier.get(key) != value:
             raise InputError(
-                f"{path}: that run had {key} = {facts['recipe'].get(key)}, not {value}. "
+                f"{path}: that run had {key} = {earlier.get(key)}, not {value}. "
                 "Repeat its settings to resume it, or choose another output."
             )
     groups: dict[str, dict[str, torch.Tensor]] = {}
