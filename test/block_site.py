@@ -7,6 +7,7 @@ import shapely
 import yaml
 
 from beamckm_ros import load_site
+from beamckm_ros.site.buildings import Footprints
 from beamckm_ros.site.frames import LocalFrame
 
 ORIGIN = {"lat": 47.4, "lon": 8.5}
@@ -19,6 +20,11 @@ HIDDEN_M = (62.0, 2.0, 30.0)
 def feature(outline_m, **properties):
     outline = shapely.transform(outline_m, LocalFrame(*ORIGIN.values()).to_lon_lat_deg)
     return {"type": "Feature", "properties": properties, "geometry": outline.__geo_interface__}
+
+
+def boxes(*blocks):
+    rows = np.array(blocks, float)
+    return Footprints.repaired(shapely.box(*rows[:, :4].T), rows[:, 4])
 
 
 def station(name, east_m, north_m, heading_deg, **more):

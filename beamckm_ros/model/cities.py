@@ -35,9 +35,10 @@ def plausible_cities(
 ) -> tuple[list[Footprints], float]:
     """The likeliest city and draws around it, and the map's error as stated or estimated."""
     rng = np.random.default_rng(0)
-    misplaced, guessed = footprints.misplacement(), footprints.guesswork
-    if map_error is not None:
-        misplaced, guessed = map_error, min(guessed, map_error)
+    if map_error is None:
+        misplaced, guessed = footprints.misplacement(), footprints.guesswork
+    else:
+        misplaced, guessed = map_error, min(footprints.guesswork, map_error)
     likeliest = np.zeros((len(footprints), 4))
     draws = misplaced * rng.normal(size=(MIRRORED_PAIRS, *likeliest.shape))
     if aligner and misplaced and len(footprints):

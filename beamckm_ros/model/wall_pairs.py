@@ -84,7 +84,7 @@ def wall_pairs(footprints: Footprints, map_error: float) -> WallPairs:
     short, long = pairs = _candidates(walls)
     buildings, pair = walls.owner[pairs], np.arange(len(short))[:, None]
     turn = walls.along[long] / walls.along[short]
-    parallel = np.abs(turn.real) > 0.7
+    parallel, skew_rad = np.abs(turn.real) > 0.7, np.angle(turn**4) / 4
     # From here on the shorter wall runs from 0 along the real axis, with its building above it.
     origin, along = walls.ends[short, :1], walls.along[short, None]
     own, other = ((walls.ends[side] - origin) / along for side in pairs)
@@ -94,11 +94,11 @@ def wall_pairs(footprints: Footprints, map_error: float) -> WallPairs:
     first = np.maximum(other.real.min(axis=1), 0)
     last = np.minimum(other.real.max(axis=1), walls.length_m[short])
     middle = (first + last) / 2
-    gap_m = other[:, 0].imag + (middle - other[:, 0].real) * np.tan(np.angle(turn**4) / 4)
+    gap_m = other[:, 0].imag + (middle - other[:, 0].real) * np.tan(skew_rad)
 
     log_heights = np.log(footprints.heights_m)[buildings]
     offsets_m = np.c_[gap_m, (other[pair, theirs] - own[pair, mine]).real * (2 * mine - 1)]
-    misfits = np.c_[np.angle(turn**4) / 4, offsets_m, log_heights[1] - log_heights[0]]
+    misfits = np.c_[skew_rad, offsets_m, log_heights[1] - log_heights[0]]
     misfits /= map_error * ERROR_UNITS[[2, 0, 0, 0, 3]]
     usable = np.ones(misfits.shape, bool)
     usable[:, 1:4] = parallel[:, None] & (np.abs(misfits[:, 1:4]) < 8)

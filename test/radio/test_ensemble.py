@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-import shapely
-from block_site import BLOCKS, db
+from block_site import BLOCKS, boxes, db
 
 from beamckm_ros.radio import ensemble, prior
 from beamckm_ros.radio.arrays import random_beams
@@ -10,16 +9,10 @@ from beamckm_ros.radio.diffraction import Rays
 from beamckm_ros.radio.ensemble import consensus
 from beamckm_ros.radio.grid import Grid
 from beamckm_ros.site import Area, Station
-from beamckm_ros.site.buildings import Footprints
 
 STATION = Station(id="a", position={"east_m": -70, "north_m": 0, "up_m": 10}, heading_deg=90)
 GRID = Grid.around(STATION, Area(size_m=256), [30.0, 40.0])
 BEHIND = (0, 32, 60)
-
-
-def boxes(*blocks):
-    rows = np.array(blocks, float)
-    return Footprints.repaired(shapely.box(*rows[:, :4].T), rows[:, 4])
 
 
 def total_db(paths):

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-import shapely
-from block_site import SLAB, TOWER, db
+from block_site import SLAB, TOWER, boxes, db
 from scipy.special import fresnel
 
 from beamckm_ros.radio import prior
@@ -16,11 +15,6 @@ STATION = Station(id="a", position={"east_m": -70, "north_m": 0, "up_m": 10}, he
 GRID = Grid.around(STATION, Area(size_m=256), [30.0])
 CELL = (0, 32, 47)  # east 62, north 2
 AT_M = GRID.centres_m(30.0)[CELL[1:]]
-
-
-def boxes(*blocks):
-    rows = np.array(blocks, float)
-    return Footprints.repaired(shapely.box(*rows[:, :4].T), rows[:, 4])
 
 
 def friis_db(position_m, carrier_hz=2.4e9):
