@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +19,8 @@ from beamckm_ros.maps.field import Packed
 
 LIMIT_GB = 20  # past this, the fields that have gone unused longest are deleted
 ABANDONED_AFTER_S = 3600
+
+_OPENING = threading.Lock()
 
 
 def cache_dir() -> Path:
@@ -39,7 +42,7 @@ def cached_field(recipe: dict[str, object], make: Callable[[], Packed]) -> Packe
     digest = hashlib.sha256(_code_digest() + json.dumps(recipe, sort_keys=True).encode())
     path = cache_dir() / f"{digest.hexdigest()[:32]}.npy"
     try:
-        packed = np.load(path, mmap_mode="r")
+        packed = _open(path)
     except (OSError, ValueError, EOFError):
         made = make()
         try:
@@ -50,9 +53,15 @@ def cached_field(recipe: dict[str, object], make: Callable[[], Packed]) -> Packe
                 f"{path.parent}: {error.strerror or error}. Make room for the map there, "
                 "or set BEAMCKM_CACHE_DIR to another folder."
             ) from error
-        packed = np.load(path, mmap_mode="r")
+        packed = _open(path)
         _evict()
-    return np.asarray(packed)
+    return packed
+
+
+def _open(path: Path) -> Packed:
+    # Numpy parses the header with `ast`, which in Python 3.11 can fail in two threads at once.
+    with _OPENING:
+        return np.asarray(np.load(path, mmap_mode="r"))
 
 
 def _evict() -> None:
